@@ -31,10 +31,9 @@ double balance_of(const Plan& plan, const Mapping& mapping, int ranks) {
 }
 
 // In one factorization: the children's updates that it sends, and the parts of panels that others broadcast to it.
-double scalars_moved(const RankPlan& plan, int sides, int rank) {
-  double count = 0;
+double scalars_moved(const RankPlan& plan, const TopFronts<double>& tops, int sides, int rank) {
+  auto count = double(tops.scalars_sent());
   for (const TopFront& top : plan.tops) {
-    count += double(ExtendAdd(plan, top, sides, rank).sent());
     for (Index k = 0; k < top.shape.pivot_blocks() && top.shape.grid.holds(rank); ++k)
       for (const Axis& axis : {Axis::down(top.shape, rank), Axis::across(top.shape, rank)}) {
         const int others = top.shape.grid.size() / axis.count();
@@ -51,9 +50,10 @@ void print_row(const char* name, const Plan& plan, const Scatter& scatter, Metho
   std::vector<double> moved, bytes;
   for (int rank = 0; rank < ranks; ++rank) {
     const RankPlan& own = plans[rank];
-    moved.push_back(8 * scalars_moved(own, method == Method::lu ? 2 : 1, rank));
-    bytes.push_back(double(TopFronts<double>(own, method, rank, 1).bytes() +
-                           (own.plan.fronts() > 0 ? host_factorization_bytes(own.plan, method, 8, 1) : 0)));
+    const TopFronts<double> tops(own, method, rank, 1, true);
+    moved.push_back(8 * scalars_moved(own, tops, method == Method::lu ? 2 : 1, rank));
+    bytes.push_back(
+        double(tops.bytes().host + (own.plan.fronts() > 0 ? host_factorization_bytes(own.plan, method, 8, 1) : 0)));
   }
   const auto mean = [&](const std::vector<double>& all) { return std::reduce(all.begin(), all.end()) / ranks; };
   std::printf("| `%s` | %d | %.2f | %.0f | %.0f | %.0f | %.0f |\n", name, ranks, balance_of(plan, mapping, ranks),

@@ -18,7 +18,7 @@ target_link_libraries(frond_mpi_core PUBLIC frond_core MPI::MPI_C ${FROND_SCALAP
 set(without_bindings OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_compile_definitions(frond_mpi_core PUBLIC ${without_bindings})
 # The layers above the dense one plan and pass messages, and gain nothing from more.
-list(FILTER sources EXCLUDE REGEX "/(dense|misc)/mpi/[^/]*$|/extend_add.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(dense|misc)/mpi/[^/]*$|/extend_add_plan.cpp$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 add_library(frond_mpi SHARED)

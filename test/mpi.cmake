@@ -11,7 +11,7 @@ add_executable(mpi_test mpi/main.cpp mpi/ranks.cpp ../src/misc/array.cpp
 add_dependencies(mpi_test solver_test accuracy_test)
 target_include_directories(mpi_test PRIVATE . ../src)
 target_compile_options(mpi_test PRIVATE -O0)
-target_link_libraries(mpi_test PRIVATE frond_mpi LAPACK::LAPACK OpenMP::OpenMP_CXX GTest::gtest)
+target_link_libraries(mpi_test PRIVATE frond_mpi LAPACK::LAPACK OpenMP::OpenMP_CXX GTest::gtest ${CMAKE_DL_LIBS})
 
 set(mpi_environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
@@ -30,6 +30,34 @@ add_mpi_test(Suites 3 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*:Ranks
 add_mpi_test(Suites 4 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*:Hard.Zero*:Singular.Dep*-*InputForm*)
 add_mpi_test(Suites 7 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*-*InputForm*:*SameBits*)
 
+if(TARGET frond_cuda_core)
+  target_sources(mpi_test PRIVATE mpi/gpu_ranks.cpp)
+  target_link_libraries(mpi_test PRIVATE CUDA::cudart_static)
+  add_mpi_test(Gpu 4 $<TARGET_FILE:mpi_test> --gtest_filter=GpuRanks.*)
+
+  # All of Frond in one program, whose calls to CUDA go through the layer.
+  add_executable(four_devices_test four_devices/binding.cu four_devices/layer.cpp)
+  set_target_properties(four_devices_test PROPERTIES CUDA_STANDARD 20)
+  target_include_directories(four_devices_test PRIVATE .)
+  target_link_libraries(four_devices_test PRIVATE frond_mpi_core frond_cuda_core LAPACK::LAPACK GTest::gtest)
+  file(READ four_devices/layer.cpp layer)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS four_devices/layer.cpp)
+  string(REGEX MATCHALL "\n(REAL.|WRAP.[a-z]+, )[_a-zA-Z0-9]+" wrapped "${layer}")
+  list(TRANSFORM wrapped REPLACE ".*[( ]" "LINKER:--wrap=")
+  target_link_options(four_devices_test PRIVATE ${wrapped})
+  add_mpi_test(FourDevices 1 $<TARGET_FILE:four_devices_test> --gtest_filter=-*.Ranks*)
+  add_mpi_test(FourDevices 4 $<TARGET_FILE:four_devices_test> --gtest_filter=*.Ranks*)
+
+  add_executable(distributed_gpu ../examples/distributed_gpu.cu)
+  set_target_properties(distributed_gpu PROPERTIES CUDA_STANDARD 20)
+  target_link_libraries(distributed_gpu PRIVATE frond_mpi)
+  add_mpi_test(ExampleOnDeviceArrays 2 $<TARGET_FILE:distributed_gpu>)
+  set_tests_properties(mpi.Gpu/4 mpi.FourDevices/1 mpi.FourDevices/4 mpi.ExampleOnDeviceArrays/2
+                       PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;There is no GPU")
+endif()
+
+add_mpi_test(Devices 3 $<TARGET_FILE:frond_command> devices --device cpu --threads 2)
+set_tests_properties(mpi.Devices/3 PROPERTIES PASS_REGULAR_EXPRESSION "\n2 +[^ ]+ +[0-9].* 2 +none +the options name the CPU\nDevice buffers are not needed")
 add_mpi_test(Command 4 $<TARGET_FILE:frond_command> solve --example stokes:8 --block-size 16)
 set_tests_properties(mpi.Command/4 PROPERTIES PASS_REGULAR_EXPRESSION "4 ranks of.*backward error")
 add_mpi_test(CommandWithoutItsFile 3 $<TARGET_FILE:frond_command> bench missing.mtx)

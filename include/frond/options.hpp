@@ -14,6 +14,7 @@ namespace frond {
 enum class Kind { automatic, positive_definite, symmetric, hermitian, general };
 enum class Ordering { automatic, dissection, metis, amd, natural, given };
 enum class Precision { full, single };
+enum class Switch { automatic, on, off };
 
 struct Device {
   enum class Type { automatic, cpu, gpu };
@@ -44,9 +45,10 @@ struct FROND_EXPORT Options {
   double tolerance = 0;  // on the backward error; 0: 1e-13 in double precision, 1e-5 in single
   bool check = true;     // false: a solve only applies the factors
   Precision factor_precision = Precision::full;
-  std::string dump;                      // a folder in which to write the latest system; empty for none
-  std::int64_t device_memory_limit = 0;  // in bytes; 0: what is free
-  int block_size = 0;                    // of fronts that ranks share; 0: by the size of each
+  std::string dump;                          // a folder in which to write the latest system; empty for none
+  std::int64_t device_memory_limit = 0;      // in bytes; 0: what is free
+  int block_size = 0;                        // of fronts that ranks share; 0: by the size of each
+  Switch gpu_aware_mpi = Switch::automatic;  // whether MPI is given device buffers
 
   // For Ordering::given: the unknowns in the order of their elimination, in the matrix's index base.
   std::vector<std::int64_t> permutation;

@@ -23,4 +23,5 @@ if(TARGET frond_mpi)
 endif()
 
 # Optimizing these would take longer than they will ever run.
-set_source_files_properties(main.cpp json.cpp options_command.cpp progress_bar.cpp summary.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp devices_command.cpp json.cpp options_command.cpp progress_bar.cpp summary.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

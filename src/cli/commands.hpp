@@ -23,6 +23,7 @@ struct Request {
 void solve(const Request& request);
 void info(const Request& request);
 void bench(const Request& request);
+void list_devices(const Request& request);
 void list_options(const Request& request);
 
 }  // namespace frond::cli

@@ -92,6 +92,9 @@ void add_commands(CLI::App& app, Request& request) {
 
   add_matrix(add_command(app, "bench", "Time each phase, and print one line of JSON", bench, request), request);
 
+  add_command(app, "devices", "Show the cores and the GPU of each rank, and whether MPI takes device buffers",
+              list_devices, request);
+
   add_command(app, "options", "List the options, their values and where those came from", list_options, request)
       .add_flag("--markdown", request.markdown, "Print the reference page");
 

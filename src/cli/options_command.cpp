@@ -1,7 +1,6 @@
 // frond options.
 #include <fmt/core.h>
 
-#include <array>
 #include <cstdlib>
 
 #include "cli/commands.hpp"
@@ -18,20 +17,11 @@ std::string source_of(const OptionInfo& option, const Request& request) {
 }
 
 std::string as_table(const Request& request) {
-  using Row = std::array<std::string, 5>;
-  std::vector<Row> rows{{"Option", "Variable", "Value", "From", "Takes"}};
+  Table rows{{"Option", "Variable", "Value", "From", "Takes"}};
   for (const OptionInfo& option : option_table())
-    rows.push_back({option.name, option.variable, printable(request.options.get(option.name)),
-                    source_of(option, request), option.values});
-  std::array<std::size_t, 4> widths{};
-  for (const Row& row : rows)
-    for (std::size_t k = 0; k < widths.size(); ++k) widths[k] = std::max(widths[k], row[k].size());
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t k = 0; k < widths.size(); ++k) text += fmt::format("{:<{}}  ", row[k], widths[k]);
-    text += row.back() + '\n';
-  }
-  return text;
+    rows.push_back(
+        {option.name, option.variable, request.options.get(option.name), source_of(option, request), option.values});
+  return aligned(rows);
 }
 
 std::string as_json(const Request& request) {

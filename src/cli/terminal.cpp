@@ -21,6 +21,18 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string aligned(const Table& rows) {
+  std::vector<std::size_t> widths(rows[0].size() - 1);
+  for (const auto& row : rows)
+    for (std::size_t k = 0; k < widths.size(); ++k) widths[k] = std::max(widths[k], printable(row[k]).size());
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t k = 0; k < widths.size(); ++k) text += fmt::format("{:<{}}  ", printable(row[k]), widths[k]);
+    text += printable(row.back()) + '\n';
+  }
+  return text;
+}
+
 void show_status(std::string_view text) {
   static bool is_shown = false;
   if (is_shown || !text.empty()) std::fprintf(stderr, "\r%.*s\x1b[K", int(text.size()), text.data());

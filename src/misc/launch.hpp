@@ -1,8 +1,10 @@
-// The ways into the library for MPI, for code that does not link it.
+// What the command needs of the library beyond its public interface, and the ways into the library for MPI.
 #pragma once
 
 #include <frond/solver.hpp>
 #include <functional>
+
+#include "misc/whereabouts.hpp"
 
 namespace frond {
 
@@ -11,9 +13,12 @@ namespace frond {
 // throws what `run` does.
 FROND_EXPORT void launch_on_ranks(const Options& options, const std::function<void(const Ranks*)>& run);
 
+// Where a solver would work that took a GPU if it could: on each of the ranks or, without any, in this process.
+FROND_EXPORT std::vector<Whereabouts> survey(const Options& options, const Ranks* ranks);
+
 }  // namespace frond
 
-// What that and ranks_of() call there.
+// What launch_on_ranks() and ranks_of() call there.
 extern "C" {
 FROND_EXPORT void frond_mpi_launch(const frond::Options& options, const std::function<void(const frond::Ranks*)>& run);
 FROND_EXPORT void frond_mpi_join(int fortran_communicator, std::shared_ptr<const frond::Ranks>& ranks);

@@ -82,6 +82,12 @@ WordSyntax<bool> switches() {
            {"0", false}}};
 }
 
+WordSyntax<Switch> automatic_switches() {
+  WordSyntax<Switch> syntax{{{"auto", Switch::automatic}}};
+  for (const auto& [word, on] : switches().words) syntax.words.emplace_back(word, on ? Switch::on : Switch::off);
+  return syntax;
+}
+
 // Built at each use, so that it outlives any solver, even one in a static object.
 std::vector<Option> table() {
   return {
@@ -109,6 +115,10 @@ std::vector<Option> table() {
       {"block-size", &Options::block_size, NumberSyntax<int>{0, 1024},
        "On several ranks, the order of the blocks in which they share a front. Smaller blocks spread smaller fronts. "
        "0 chooses by the size of each front."},
+      {"gpu-aware-mpi", &Options::gpu_aware_mpi, automatic_switches(),
+       "Whether MPI is given device buffers. auto does so if MPI says that it takes them and a trial transfer agrees, "
+       "and "
+       "otherwise stages them through pinned memory. on makes that an error."},
   };
 }
 

@@ -17,8 +17,8 @@ inline int ranks(MPI_Comm communicator = MPI_COMM_WORLD) {
 inline bool is_last() { return rank() == ranks() - 1; }
 
 // So that the ranks share even the fronts of small matrices.
-inline Options with_tiny_blocks(Options options) {
-  if (options.block_size == 0) options.block_size = 3;
+inline Options with_tiny_blocks(Options options, int block_size = 3) {
+  if (options.block_size == 0) options.block_size = block_size;
   return options;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dense/columns.hpp"
+
 namespace frond::test {
 namespace {
 
@@ -60,7 +62,15 @@ template <class F> Trial::Calls Trial::calls_of(const Subject& subject) const {
           },
           [own](Index root, std::vector<Number>& numbers) {
             std::vector<F> update(numbers.size());
-            own->copy_update(root, update.data());
+            // In four unequal parts.
+            const auto order = Index(std::lround(std::sqrt(numbers.size())));
+            for (const Range rows : {Range{0, order / 2}, Range{order / 2, order}})
+              for (const Range columns : {Range{0, order / 3}, Range{order / 3, order}}) {
+                std::vector<F> part(Offset{rows.size()} * columns.size());
+                own->copy_update(root, rows, columns, part.data());
+                copy_columns<F>(rows.size(), columns.size(), {part.data(), rows.size()},
+                                Columns<F>{update.data(), order}.from(rows.begin, columns.begin));
+              }
             numbers = widened(update);
           }};
 }

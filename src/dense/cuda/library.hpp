@@ -1,7 +1,7 @@
 // The cuBLAS and cuSOLVER calls of large fronts, on blocks in device memory.
 #pragma once
 
-#include "dense/cuda/columns.hpp"
+#include "dense/columns.hpp"
 #include "misc/cuda/lane.hpp"
 #include "misc/scalar.hpp"
 

@@ -3,17 +3,9 @@
 // Frison et al., "BLASFEO: basic linear algebra subroutines for embedded optimization".
 #pragma once
 
-#include "misc/types.hpp"
+#include "dense/range.hpp"
 
 namespace frond {
-
-struct Range {
-  Index begin = 0;
-  Index end = 0;
-
-  Index size() const { return end - begin; }
-  bool empty() const { return end <= begin; }
-};
 
 template <class F> struct Strips {
   F* data = nullptr;

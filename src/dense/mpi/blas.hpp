@@ -1,9 +1,9 @@
 // The routines of BLAS, PBLAS and ScaLAPACK that shared fronts use, for each scalar type.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
+#include "dense/columns.hpp"
 #include "misc/scalar.hpp"
 
 namespace frond::blas {
@@ -44,18 +44,9 @@ FROND_DECLARE(c, Complex<float>)
 FROND_DECLARE(z, Complex<double>)
 #undef FROND_DECLARE
 
-// Column-major.
-template <class T> struct Matrix {
-  T* data;
-  Index leading;
-
-  T& operator()(Index i, Index j) const { return data[i + Offset{j} * leading]; }
-  Matrix from(Index i, Index j) const { return {data + i + Offset{j} * leading, leading}; }
-};
-
 // C -= A B^T, or A B, for C of m rows and n columns.
 template <class T>
-void subtract_product(Index m, Index n, Index depth, Matrix<T> a, Matrix<T> b, bool transposed, Matrix<T> c) {
+void subtract_product(Index m, Index n, Index depth, Columns<T> a, Columns<T> b, bool transposed, Columns<T> c) {
   if (m <= 0 || n <= 0 || depth <= 0) return;
   if (m == 1)
     Routines<T>::gemv(transposed ? "N" : "T", transposed ? n : depth, transposed ? depth : n, T(-1), b.data, b.leading,
@@ -66,13 +57,9 @@ void subtract_product(Index m, Index n, Index depth, Matrix<T> a, Matrix<T> b, b
 }
 
 // X = X op(L)^-1 for a unit lower triangle of order n, where op is "N", "T" or "C".
-template <class T> void divide(Index m, Index n, Matrix<T> x, Matrix<T> l, Text op) {
+template <class T> void divide(Index m, Index n, Columns<T> x, Columns<T> l, Text op) {
   if (m > 0 && n > 0)
     Routines<T>::trsm("R", "L", op, "U", m, n, T(1), l.data, l.leading, x.data, x.leading, 1, 1, 1, 1);
-}
-
-template <class T> void copy(Index m, Index n, Matrix<T> from, Matrix<T> to) {
-  for (Index j = 0; j < n && m > 0; ++j) std::copy_n(&from(0, j), m, &to(0, j));
 }
 
 }  // namespace frond::blas

@@ -56,6 +56,13 @@ class Axis {
     return dealt(std::min(row, shape_.pivots), own_) +
            dealt(std::max(row - shape_.pivots, 0), next(shape_.pivot_blocks()) - shape_.pivot_blocks());
   }
+  // The inverse of that, for an own row.
+  Index global(Index row) const {
+    const bool is_pivot = row < pivots();
+    const Index within = is_pivot ? row : row - pivots();
+    return shape_.start(next(is_pivot ? 0 : shape_.pivot_blocks()) + within / shape_.block * count_) +
+           within % shape_.block;
+  }
   Index local_start(Index block) const { return local(shape_.start(block)); }
   Index pivots() const { return local(shape_.pivots); }
   Index size() const { return local(shape_.rows); }

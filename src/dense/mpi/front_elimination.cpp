@@ -34,9 +34,13 @@ template <class T> Sizes measure(const SharedFront<T>& front) {
 
 }  // namespace
 
-template <class T> void FrontElimination<T>::reserve(const SharedFront<T>& front, int threads) {
+template <class T> Offset FrontElimination<T>::host_workspace(const SharedFront<T>& front) {
+  return TrailingUpdate<T>::messages(front) + Offset{front.shape.rows} * front.shape.block;
+}
+
+template <class T> void FrontElimination<T>::reserve(const SharedFront<T>& front) {
   const FrontShape& shape = front.shape;
-  trailing_.reserve(front, threads);
+  trailing_.reserve(front);
   frond::reserve(workspace_, Offset{shape.rows} * shape.block);
   frond::reserve(triangles_, 2 * Offset{shape.block} * shape.block);
   frond::reserve(interchanges_, shape.pivots + shape.block);
@@ -46,10 +50,12 @@ template <class T> void FrontElimination<T>::reserve(const SharedFront<T>& front
     frond::reserve(*values, 2 * Offset{shape.rows});
 }
 
-template <class T>
-FrontOutcome FrontElimination<T>::factor(const SharedFront<T>& front, const PivotRules& rules,
-                                         const std::function<void()>& assemble) {
-  assemble();
+template <class T> void FrontElimination<T>::reserve_for(const SharedFront<T>& front, const PivotRules& rules) {
+  if (rules.whole_front && front.method != Method::cholesky)
+    frond::reserve(assembled_, front.sides() * front.panel_size());
+}
+
+template <class T> FrontOutcome FrontElimination<T>::factor(const SharedFront<T>& front, const PivotRules& rules) {
   if (front.shape.pivots == 0) return {};
   if (front.method == Method::cholesky) {
     const Index failed = by_cholesky(front, rules.tiny);
@@ -57,15 +63,18 @@ FrontOutcome FrontElimination<T>::factor(const SharedFront<T>& front, const Pivo
     return {.not_positive = failed};
   }
 
-  const bool by_scalapack = front.method == Method::lu && lu_panel(front, rules.tiny, interchanges_.data()) == none;
-  if (front.method == Method::lu && !by_scalapack) assemble();
-  if (!by_scalapack) by_blocks(front, rules);
+  const Offset size = front.sides() * front.panel_size();
+  if (rules.whole_front) front.fetch({0, front.shape.pivots}), std::copy_n(front.panels, size, assembled_.data());
+  bool finished = true;
+  if (rules.whole_front && front.method == Method::lu)
+    finished = lu_panel(front, rules.tiny, interchanges_.data()) == none;
+  else
+    by_blocks(front, rules);
   Sizes sizes = measure(front);
   const auto dropped = [](const Step<T>& step) { return is_dropped(step.state); };
-  const bool unstable = rules.whole_front && (sizes.multiplier * rules.threshold > 1 ||
-                                              std::any_of(front.steps, front.steps + front.shape.pivots, dropped));
-  if (unstable) {
-    assemble();
+  if (rules.whole_front && (!finished || sizes.multiplier * rules.threshold > 1 ||
+                            std::any_of(front.steps, front.steps + front.shape.pivots, dropped))) {
+    std::copy_n(assembled_.data(), size, front.panels);
     if (!on_head(front, rules)) return {.out_of_memory = true};
     sizes = measure(front);
   }
@@ -76,6 +85,7 @@ FrontOutcome FrontElimination<T>::factor(const SharedFront<T>& front, const Pivo
 template <class T> Index FrontElimination<T>::by_cholesky(const SharedFront<T>& front, double tiny) {
   for (Index begin = 0, end = 0; begin < front.shape.pivots; begin = end) {
     end = std::min(begin + product_depth(front.shape), front.shape.pivots);
+    front.fetch({begin, end});
     if (const Index failed = cholesky_columns(front, begin, end, tiny); failed != none) return failed;
     trailing_.update_panel(front, begin, end);
   }
@@ -85,14 +95,15 @@ template <class T> Index FrontElimination<T>::by_cholesky(const SharedFront<T>& 
 template <class T> void FrontElimination<T>::by_blocks(const SharedFront<T>& front, const PivotRules& rules) {
   for (Index k = 0; k < front.shape.pivot_blocks(); ++k) {
     const Index begin = front.shape.start(k), end = front.shape.start(k + 1), order = end - begin;
-    const std::array<Matrix, 2> triangles{{{triangles_.data(), order}, {triangles_.data() + order * order, order}}};
+    const std::array<Columns<T>, 2> triangles{{{triangles_.data(), order}, {triangles_.data() + order * order, order}}};
+    front.fetch({begin, end});
     if (front.has_diagonal(k)) {
       const auto block = [&](int side) {
         return front.panel(side).from(front.down.local(begin), front.across.local(begin));
       };
-      for (int side = 0; side < 2; ++side) blas::copy(order, order, block(side % front.sides()), triangles[side]);
+      for (int side = 0; side < 2; ++side) copy_columns(order, order, block(side % front.sides()), triangles[side]);
       eliminate(front, rules, triangles.data(), order, begin, end);
-      for (int side = 0; side < front.sides(); ++side) blas::copy(order, order, triangles[side], block(side));
+      for (int side = 0; side < front.sides(); ++side) copy_columns(order, order, triangles[side], block(side));
     }
     share_steps(front, k);
     if (front.across.owns(k))
@@ -104,7 +115,7 @@ template <class T> void FrontElimination<T>::by_blocks(const SharedFront<T>& fro
 
 // Brings the rows left of a factored diagonal block and the columns under it into its order, and eliminates the latter.
 template <class T>
-void FrontElimination<T>::finish_block(const SharedFront<T>& front, Index block, const Matrix* triangles) {
+void FrontElimination<T>::finish_block(const SharedFront<T>& front, Index block, const Columns<T>* triangles) {
   const Index begin = front.shape.start(block), end = front.shape.start(block + 1), order = end - begin;
   const Index first_row = front.down.local(begin), first_column = front.across.local(begin);
   const Step<T>* steps = front.steps + begin;
@@ -113,7 +124,7 @@ void FrontElimination<T>::finish_block(const SharedFront<T>& front, Index block,
                            [=](const Step<T>& a, const Step<T>& b) { return a.order[side] < b.order[side]; });
   };
   for (int side = 0; side < front.sides(); ++side) {
-    const Matrix panel = front.panel(side);
+    const Columns<T> panel = front.panel(side);
     if (front.down.owns(block) && is_reordered(side))
       for (Index j = 0; j < first_column; ++j) {
         std::copy_n(&panel(first_row, j), order, workspace_.data());
@@ -123,9 +134,9 @@ void FrontElimination<T>::finish_block(const SharedFront<T>& front, Index block,
     const Index row = front.down.local(end), rows = front.down.size() - row;
     if (!front.across.owns(block) || rows == 0) continue;
     const int other = front.other(side);
-    const Matrix below = panel.from(row, first_column), kept{workspace_.data(), rows};
+    const Columns<T> below = panel.from(row, first_column), kept{workspace_.data(), rows};
     if (is_reordered(other)) {
-      blas::copy(rows, order, below, kept);
+      copy_columns(rows, order, below, kept);
       for (Index j = 0; j < order; ++j) std::copy_n(&kept(0, steps[j].order[other] - begin), rows, &below(0, j));
     }
     // L21 = A21 M11^-T D^-1
@@ -154,20 +165,20 @@ template <class T> bool FrontElimination<T>::on_head(const SharedFront<T>& front
       for (Index k = 0; k < shape.pivot_blocks(); ++k) {
         const Index begin = shape.start(k), width = shape.start(k + 1) - begin;
         const Offset count = Offset{shape.rows} * width;
-        const Matrix columns{all.leads() ? whole.data() + side * size + Offset{begin} * shape.rows : workspace_.data(),
-                             shape.rows};
+        const Columns<T> columns{
+            all.leads() ? whole.data() + side * size + Offset{begin} * shape.rows : workspace_.data(), shape.rows};
         to_head ? void(std::fill_n(columns.data, count, T(0))) : all.broadcast(columns.data, count, 0);
         for (Index i = front.down.next(k); i < shape.blocks() && front.across.owns(k); i += front.down.count()) {
-          const Matrix own = front.panel(side).from(front.down.local_start(i), front.across.local(begin));
-          const Matrix part = columns.from(shape.start(i), 0);
-          blas::copy(shape.start(i + 1) - shape.start(i), width, to_head ? own : part, to_head ? part : own);
+          const Columns<T> own = front.panel(side).from(front.down.local_start(i), front.across.local(begin));
+          const Columns<T> part = columns.from(shape.start(i), 0);
+          copy_columns(shape.start(i + 1) - shape.start(i), width, to_head ? own : part, to_head ? part : own);
         }
         if (to_head) all.sum(columns.data, count, 0);
       }
   };
   move(true);
   if (all.leads()) {
-    const std::array<Matrix, 2> sides{{{whole.data(), shape.rows}, {whole.data() + size, shape.rows}}};
+    const std::array<Columns<T>, 2> sides{{{whole.data(), shape.rows}, {whole.data() + size, shape.rows}}};
     eliminate(front, rules, sides.data(), shape.rows, 0, shape.pivots);
   }
   all.broadcast(front.steps, shape.pivots, 0);
@@ -177,7 +188,7 @@ template <class T> bool FrontElimination<T>::on_head(const SharedFront<T>& front
 
 // Makes the steps from `begin` to `end` on a copy of their columns, from the diagonal down.
 template <class T>
-void FrontElimination<T>::eliminate(const SharedFront<T>& front, const PivotRules& rules, const Matrix* sides,
+void FrontElimination<T>::eliminate(const SharedFront<T>& front, const PivotRules& rules, const Columns<T>* sides,
                                     Index rows, Index begin, Index end) {
   constexpr Index steps_between_updates = 16, update_width = 64;
   const Index pivots = end - begin;

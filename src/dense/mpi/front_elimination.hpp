@@ -1,11 +1,9 @@
 // The partial factorization of a shared front, by all the ranks of its grid.
 //
-// ScaLAPACK goes first where it can. It has no LDL^T and drops no pivots, so those cases go block by block, with pivots
-// sought inside each diagonal block. If whole-front pivoting was asked for and neither is stable, the head of the grid
-// gathers the pivot columns and factors them alone.
+// ScaLAPACK does Cholesky. The other methods go block by block with pivots sought inside each diagonal block, as on one
+// process. If whole-front pivoting is asked for, LU goes to ScaLAPACK instead; and if the result is not stable, the
+// head of the grid gathers the pivot columns and factors them alone.
 #pragma once
-
-#include <functional>
 
 #include "dense/mpi/trailing_update.hpp"
 
@@ -20,15 +18,16 @@ struct FrontOutcome {
 
 template <class T> class FrontElimination {
  public:
-  // Makes the workspace fit a front. Nothing after this throws, unless MPI fails.
-  void reserve(const SharedFront<T>& front, int threads);
+  // In scalars.
+  static Offset host_workspace(const SharedFront<T>& front);
+  // Make the workspace fit a front, and the rules for it. Nothing after these throws, unless MPI fails.
+  void reserve(const SharedFront<T>& front);
+  void reserve_for(const SharedFront<T>& front, const PivotRules& rules);
 
-  // assemble() fills the front, and is called again if an attempt has to be dropped.
-  FrontOutcome factor(const SharedFront<T>& front, const PivotRules& rules, const std::function<void()>& assemble);
+  // Of a front that is assembled.
+  FrontOutcome factor(const SharedFront<T>& front, const PivotRules& rules);
 
  private:
-  using Matrix = blas::Matrix<T>;
-
   // Where ThresholdElimination reports.
   struct Record {
     Array<Index> orders[2];
@@ -38,13 +37,14 @@ template <class T> class FrontElimination {
 
   Index by_cholesky(const SharedFront<T>& front, double tiny);
   void by_blocks(const SharedFront<T>& front, const PivotRules& rules);
-  void finish_block(const SharedFront<T>& front, Index block, const Matrix* triangles);
+  void finish_block(const SharedFront<T>& front, Index block, const Columns<T>* triangles);
   bool on_head(const SharedFront<T>& front, const PivotRules& rules);
-  void eliminate(const SharedFront<T>& front, const PivotRules& rules, const Matrix* sides, Index rows, Index begin,
+  void eliminate(const SharedFront<T>& front, const PivotRules& rules, const Columns<T>* sides, Index rows, Index begin,
                  Index end);
 
   TrailingUpdate<T> trailing_;
   Array<T> workspace_, triangles_;
+  Array<T> assembled_;  // the panels, for a second attempt
   Array<int> interchanges_;
   Record record_;
 };

@@ -6,8 +6,6 @@ namespace {
 // The blocks of pivots go in rounds, in which each column of the grid has one. Inside a round they wait for each other,
 // but all the columns then take the rows below the round at once. BLAS sees the vectors transposed.
 template <class T> class Sweep {
-  using Matrix = blas::Matrix<T>;
-
  public:
   Sweep(const SharedFront<T>& front, Index columns, int side, T* workspace)
       : front_(front),
@@ -20,7 +18,7 @@ template <class T> class Sweep {
         whole_{workspace, columns},
         own_{workspace + count(shape_.rows), columns} {}
 
-  void forward(Matrix vectors) const {
+  void forward(Columns<T> vectors) const {
     if (all_.leads())
       for (Index i = 0; i < shape_.rows; ++i)
         copy_rows(1, vectors, i < shape_.pivots ? front_.steps[i].order[side_] : i, whole_, i);
@@ -51,7 +49,7 @@ template <class T> class Sweep {
   }
 
   // BLAS cannot conjugate without transposing, so a Hermitian front works on the conjugate of x.
-  void backward(Matrix vectors) const {
+  void backward(Columns<T> vectors) const {
     if (all_.leads()) {
       copy_rows(shape_.rows, vectors, 0, whole_, 0);
       conjugate_rows(shape_.pivots, shape_.rows);
@@ -84,9 +82,9 @@ template <class T> class Sweep {
   Offset count(Index rows) const { return Offset{rows} * columns_; }
   Index size(Index block) const { return shape_.start(block + 1) - shape_.start(block); }
   Index own_rows(Index first, Index end) const { return down_.local_start(end) - down_.local_start(first); }
-  Matrix whole(Index block) const { return whole_.from(0, shape_.start(block)); }
-  Matrix own(Index block) const { return own_.from(0, down_.local_start(block)); }
-  Matrix factor(Index i, Index j) const {
+  Columns<T> whole(Index block) const { return whole_.from(0, shape_.start(block)); }
+  Columns<T> own(Index block) const { return own_.from(0, down_.local_start(block)); }
+  Columns<T> factor(Index i, Index j) const {
     return front_.panel(side_).from(down_.local_start(i), across_.local_start(j));
   }
 
@@ -112,7 +110,7 @@ template <class T> class Sweep {
     for (Offset e = 0, end = count(size(k)); e < end; ++e) to[e] += from[e];
   }
   void copy_to_own(Index k) const { copy_rows(size(k), whole(k), 0, own(k), 0); }
-  void copy_rows(Index rows, Matrix from, Index i, Matrix to, Index j) const {
+  void copy_rows(Index rows, Columns<T> from, Index i, Columns<T> to, Index j) const {
     std::copy_n(from.from(0, i).data, count(rows), to.from(0, j).data);
   }
   void clear(Index begin, Index end) const { std::fill(whole_.data + count(begin), whole_.data + count(end), T(0)); }
@@ -127,8 +125,8 @@ template <class T> class Sweep {
   const Transport& all_;
   Index columns_;
   int side_;
-  Matrix whole_;  // all the rows, in the order of the steps
-  Matrix own_;    // those of this row of the grid
+  Columns<T> whole_;  // all the rows, in the order of the steps
+  Columns<T> own_;    // those of this row of the grid
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "dense/host/strips.hpp"
+#include "dense/range.hpp"
 
 namespace frond {
 namespace {

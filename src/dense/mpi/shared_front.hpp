@@ -1,8 +1,11 @@
 // One rank's part of a front that a grid shares. As on one process it is factored as L D M^T with unit triangles, and
 // has two sides for LU (the lower triangle, and the transpose of the upper) and otherwise one. Both are dealt alike.
+//
+// It is assembled and updated in a workshop. Pivot columns come to the host to be eliminated, and stay there.
 #pragma once
 
 #include "dense/mpi/blas.hpp"
+#include "dense/mpi/front_layout.hpp"
 #include "dense/mpi/grid.hpp"
 #include "dense/threshold_pivoting.hpp"
 #include "misc/array.hpp"
@@ -16,47 +19,43 @@ template <class T> struct Step {
   T diagonal, subdiagonal;
 };
 
-template <class T> struct SharedFront {
-  using Matrix = blas::Matrix<T>;
-  static constexpr Index margin = 16;  // of rows and of columns: the tallest strip of the product kernel
-
+template <class T> struct SharedFront : FrontLayout {
   SharedFront(const FrontShape& shape, Method method, int rank)
-      : shape(shape), method(method), down(Axis::down(shape, rank)), across(Axis::across(shape, rank)) {}
+      : FrontLayout(shape, method == Method::lu ? 2 : 1, rank), method(method) {}
 
-  int sides() const { return method == Method::lu ? 2 : 1; }
-  int other(int side) const { return sides() - 1 - side; }
   bool conjugates() const { return is_complex<T> && is_hermitian(method); }
-  bool has_diagonal(Index block) const { return down.owns(block) && across.owns(block); }
 
-  // Of one side.
-  Offset panel_size() const { return size(down.size(), across.pivots()); }
-  Offset update_size() const { return size(down.updates(), across.updates()); }
-  // The own part of the pivot columns, and that of the update matrix. What lies above the diagonal has no meaning.
-  Matrix panel(int side) const { return {panels + side * panel_size(), leading(down.size())}; }
-  Matrix update(int side) const { return {updates + side * update_size(), leading(down.updates())}; }
-  // From a local row and column on, in either of them.
-  Matrix from(int side, Index row, Index column) const {
-    const Index pivots = across.pivots();
-    return column < pivots ? panel(side).from(row, column) : update(side).from(row - down.pivots(), column - pivots);
+  // On the host.
+  Columns<T> panel(int side) const { return {panels + side * panel_size(), panel_leading()}; }
+  // In the workshop, as far as place_of() is good.
+  Columns<T> unfinished(int side, Index column) const {
+    const Place place = place_of(side, column);
+    return {storage + place.origin, place.leading};
   }
+  // Brings the own columns of some steps, from the first of those rows down, to the panels.
+  void fetch(Range range) const;
 
   // to = from * D^-1, on the columns of some steps that part no pair. The two may be the same.
-  void divide(Index begin, Index end, Index rows, Matrix from, Matrix to) const;
+  void divide(Index begin, Index end, Index rows, Columns<T> from, Columns<T> to) const;
 
-  FrontShape shape;
   Method method;
-  Axis down, across;
   const Grid* grid = nullptr;
-  T *panels = nullptr, *updates = nullptr;
+  Workshop<T>* workshop = nullptr;
+  T *storage = nullptr, *panels = nullptr;  // the second is in the first, if the workshop is the host
   Step<T>* steps = nullptr;
-
- private:
-  // An odd number of cache lines, so that a row does not fall into a few sets of the cache.
-  static Index leading(Index rows) { return (ceil_div(rows + margin, 8) | 1) * 8; }
-  static Offset size(Index rows, Index columns) { return columns > 0 ? Offset{leading(rows)} * (columns + margin) : 0; }
 };
 
-template <class T> void SharedFront<T>::divide(Index begin, Index end, Index rows, Matrix from, Matrix to) const {
+template <class T> void SharedFront<T>::fetch(Range range) const {
+  const Index row = down.local(range.begin), column = across.local(range.begin), end = across.local(range.end);
+  if (panels == storage + panels_start || column == end) return;
+  for (int side = 0; side < sides(); ++side)
+    workshop->copy_block(down.size() - row, end - column, unfinished(side, column).from(row, column),
+                         panel(side).from(row, column));
+  workshop->finish();
+}
+
+template <class T>
+void SharedFront<T>::divide(Index begin, Index end, Index rows, Columns<T> from, Columns<T> to) const {
   for (Index j = 0; j < end - begin && rows > 0; ++j) {
     const Step<T>& step = steps[begin + j];
     const T* x = &from(0, j);

@@ -29,6 +29,13 @@ class DeviceContext {
   template <class T> void copy(const T* from, std::size_t count, T* to) const {
     copier_.copy(from, count * sizeof(T), to);
   }
+  // Of column-major arrays with these leading dimensions.
+  template <class T> void copy_block(int rows, int columns, const T* from, int from_step, T* to, int to_step) const {
+    if (rows <= 0 || columns <= 0) return;
+    check(cudaMemcpy2DAsync(to, to_step * sizeof(T), from, from_step * sizeof(T), rows * sizeof(T), columns,
+                            cudaMemcpyDefault, stream()),
+          "copy");
+  }
   template <class Host> DeviceArray<typename Host::value_type> upload(const Host& host) const {
     DeviceArray<typename Host::value_type> array(host.size());
     copy(host.data(), host.size(), array.data());

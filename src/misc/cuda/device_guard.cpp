@@ -33,7 +33,7 @@ int local_rank() {
                            "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"})
     if (const char* rank = std::getenv(name))
       return int(std::strtoul(rank, nullptr, 10) % std::numeric_limits<int>::max());
-  return 0;
+  return none;
 }
 
 }  // namespace
@@ -45,12 +45,15 @@ DeviceGuard::DeviceGuard(int device) {
 
 DeviceGuard::~DeviceGuard() { driver().set_context(previous_); }
 
-int default_device() {
+GpuChoice default_device(int node_rank) {
   int count = 0;
   check(cudaGetDeviceCount(&count), "count the devices");
   CUcontext current = nullptr;
   driver().get_context(&current);
-  if (int device = 0; current) return check(cudaGetDevice(&device), "name the current device"), device;
+  if (int device = 0; current) {
+    check(cudaGetDevice(&device), "name the current device");
+    return {device, GpuRule::application};
+  }
 
   // The application may have set a device on another thread: it then has the only active primary context.
   int active_count = 0, active_device = 0;
@@ -60,7 +63,9 @@ int default_device() {
     driver().get_state(device, &flags, &active);
     if (active) ++active_count, active_device = device;
   }
-  return active_count == 1 ? active_device : local_rank() % count;
+  if (active_count == 1) return {active_device, GpuRule::application};
+  if (const int rank = local_rank(); rank != none) return {rank % count, GpuRule::launcher};
+  return node_rank != none ? GpuChoice{node_rank % count, GpuRule::communicator} : GpuChoice{0, GpuRule::first};
 }
 
 }  // namespace frond

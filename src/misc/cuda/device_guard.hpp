@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 
+#include "misc/whereabouts.hpp"
+
 namespace frond {
 
 // Makes a device current on this thread, then restores the context that was current before, null included.
@@ -17,7 +19,7 @@ class DeviceGuard {
 };
 
 // The device to use when neither an option nor a pointer names one: the one that the application has set, or else the
-// launcher's local rank modulo the device count. Creates no context.
-int default_device();
+// local rank modulo the device count. That is the launcher's, or else `node_rank` unless `none`. Creates no context.
+GpuChoice default_device(int node_rank);
 
 }  // namespace frond

@@ -36,6 +36,27 @@ void Partition::move(Arrays arrays, bool to_first) const {
   run_once(*transport_, to_first ? own : whole, to_first ? whole : own);
 }
 
+Offset Partition::largest_count() const {
+  Offset largest = 0;
+  for (int rank = 0; rank < transport_->size(); ++rank) largest = std::max(largest, start(rank + 1) - start(rank));
+  return largest;
+}
+
+void Partition::recut_bytes(const void* own, const Partition& other, void* others, Offset item_bytes) const {
+  const auto overlaps = [&](const void* block, const Partition& here, const Partition& there) {
+    std::vector<Message> messages;
+    for (int rank = 0; rank < transport_->size(); ++rank) {
+      const Offset begin = std::max(here.first(), there.start(rank)),
+                   end = std::min(here.first() + here.count(), there.start(rank + 1));
+      if (begin < end)
+        messages.push_back(
+            {rank, static_cast<const char*>(block) + (begin - here.first()) * item_bytes, (end - begin) * item_bytes});
+    }
+    return messages;
+  };
+  run_once(*transport_, overlaps(own, *this, other), overlaps(others, other, *this));
+}
+
 void deal_bytes(const Transport& transport, const std::function<std::span<const std::byte>(int)>& for_rank,
                 const std::function<void*(Offset)>& allocate) {
   std::vector<Offset> sizes(transport.size(), 0);

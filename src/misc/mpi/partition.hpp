@@ -29,6 +29,12 @@ class Partition {
     move({own, whole, sizeof(U), columns, own_step, whole_step}, false);
   }
 
+  // From the blocks of this partition to those of another of the same items.
+  template <class U> void recut(const U* own, const Partition& other, U* others) const {
+    recut_bytes(own, other, others, sizeof(U));
+  }
+  Offset largest_count() const;
+
   // Empty but on the first rank.
   template <class U> Array<U> gathered(const U* own) const {
     Array<U> whole(rank_ == 0 ? total() : 0);
@@ -47,6 +53,7 @@ class Partition {
     Offset item_bytes, columns, own_step, whole_step;
   };
   void move(Arrays arrays, bool to_first) const;
+  void recut_bytes(const void* own, const Partition& other, void* others, Offset item_bytes) const;
 
   const Transport* transport_ = nullptr;
   int rank_ = 0;

@@ -168,6 +168,13 @@ void Transport::gather_to_all(const void* own, int bytes, void* all) const {
   check(MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, communicator_));
 }
 
+bool Transport::on_any(bool holds) const {
+  double most = holds;
+  agree();
+  maximum(&most, 1);
+  return most > 0;
+}
+
 std::vector<Offset> Transport::transpose(const std::vector<Offset>& counts) const {
   std::vector<Offset> theirs(size_);
   agree();

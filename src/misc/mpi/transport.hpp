@@ -1,4 +1,4 @@
-// All that Frond asks of MPI. Buffers are in host memory, and may have any size.
+// All that Frond asks of MPI. Buffers may have any size. Only those of an Exchange may be on a device.
 //
 // No rank may be left waiting for one that has thrown. So collective work runs inside together(), and calls agree()
 // between anything that may throw and its next message: a rank that has thrown answers that call with its error.
@@ -61,7 +61,7 @@ class Transport {
   int size() const { return size_; }
   bool leads() const { return rank_ == 0; }
 
-  // The one that all exchanges share, which is replaced only if it is too small.
+  // The one that all routes share, which is replaced only if it is too small.
   const Mailbox& mailbox(Offset bytes) const;
   Exchange plan(std::span<const Message> sends, std::span<const Message> receives) const;
 
@@ -80,6 +80,7 @@ class Transport {
     gather_to_all(&own, sizeof(U), all.data());
     return all;
   }
+  bool on_any(bool holds) const;
   // Given what this rank has for each, returns what each has for this one.
   std::vector<Offset> transpose(const std::vector<Offset>& counts) const;
 

@@ -2,6 +2,7 @@
 
 #include <frond/report.hpp>
 
+#include "dense/workshop.hpp"
 #include "misc/monitor.hpp"
 #include "sparse/accuracy/system.hpp"
 #include "sparse/matrix/ghosts.hpp"
@@ -34,6 +35,8 @@ template <class T> class Backend {
   virtual std::unique_ptr<System<T>> make_system(const Pattern& pattern) = 0;
   // Of the one last described.
   virtual std::unique_ptr<Factorization<T>> make_factorization(const FactorSpec& spec) = 0;
+  // For fronts that ranks share. Its work is ordered with that of the factorizations.
+  virtual std::unique_ptr<Workshop<T>> make_workshop() = 0;
 
   // Fills in the device and adds the memory of a factorization, and of a system of the given size.
   virtual void describe(const FactorSpec& spec, Offset system_bytes, Report& report) = 0;

@@ -109,12 +109,16 @@ template <class T> class Elimination {
     for (Index root = 0; root < plan_.fronts(); ++root) {
       const Index count = plan_.updates(root);
       if (plan_.tree.parent[root] != none || count == 0) continue;
-      factors.copy_update(root, reserve(update, Offset{count} * count));
       const Index* rows = plan_.update_rows.data() + plan_.update_starts[root];
-      parallel_for(settings_.threads, count, 16, [&](Index j) {
-        for (Index i = lu ? 0 : j; i < count; ++i)
-          at(s, rows[i] - first_, rows[j] - first_) += update[i + Offset{j} * count];
-      });
+      constexpr Index at_once = 512;
+      for (Index first = 0; first < count; first += at_once) {
+        const Range columns{first, std::min(first + at_once, count)};
+        factors.copy_update(root, {0, count}, columns, reserve(update, Offset{count} * columns.size()));
+        parallel_for(settings_.threads, columns.size(), 16, [&](Index c) {
+          for (Index j = first + c, i = lu ? 0 : j; i < count; ++i)
+            at(s, rows[i] - first_, rows[j] - first_) += update[i + Offset{c} * count];
+        });
+      }
     }
     if (lu) return;
     for_columns([&](Index j) {

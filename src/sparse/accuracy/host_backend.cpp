@@ -1,3 +1,4 @@
+#include "dense/host/workshop.hpp"
 #include "misc/host_executor.hpp"
 #include "misc/host_memory.hpp"
 #include "sparse/accuracy/backend.hpp"
@@ -25,6 +26,7 @@ template <class T> class HostBackend final : public Backend<T> {
                                         spec.monitor);
     });
   }
+  std::unique_ptr<Workshop<T>> make_workshop() override { return make_host_workshop<T>(threads_); }
 
   void describe(const FactorSpec& spec, Offset system_bytes, Report& report) override {
     report.device = device();

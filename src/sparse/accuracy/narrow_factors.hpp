@@ -66,10 +66,11 @@ template <class T, class Executor> class NarrowFactors final : public Factorizat
     sweep(&Factorization<F>::backward, x, columns, transposed);
   }
 
-  void copy_update(Index root, T* update) const override {
-    std::vector<F> narrow(Offset{plan_.updates(root)} * plan_.updates(root));
-    inner_->copy_update(root, narrow.data());
-    std::ranges::transform(narrow, update, [](F entry) { return T(entry); });
+  void copy_update(Index root, Range rows, Range columns, T* to) const override {
+    const Index count = rows.size() * columns.size();
+    inner_->copy_update(root, rows, columns, reserve(narrow_update_, count));
+    executor_.run({count}, Convert<F, T>{narrow_update_.data(), nullptr, 1, reserve(update_, count)});
+    executor_.copy(update_.data(), count, to), executor_.finish();
   }
 
  private:
@@ -88,6 +89,8 @@ template <class T, class Executor> class NarrowFactors final : public Factorizat
   Executor executor_;
   Buffer<F> entries_, block_;
   Buffer<PerColumn<double>> sizes_;
+  mutable Buffer<F> narrow_update_;
+  mutable Buffer<T> update_;
 };
 
 // The factors that the specification asks for, where make(F()) gives a back end's of the scalar type F.

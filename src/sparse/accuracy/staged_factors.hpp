@@ -21,7 +21,9 @@ template <class T, class Executor> class StagedFactors final : public Factorizat
   void backward(T* x, Index columns, bool transposed) override {
     sweep(&Factorization<T>::backward, x, columns, transposed);
   }
-  void copy_update(Index root, T* update) const override { inner_->copy_update(root, update); }
+  void copy_update(Index root, Range rows, Range columns, T* to) const override {
+    inner_->copy_update(root, rows, columns, to);
+  }
 
  private:
   void sweep(void (Factorization<T>::*direction)(T*, Index, bool), T* x, Index columns, bool transposed) {

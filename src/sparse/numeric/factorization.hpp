@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dense/pivots.hpp"
+#include "dense/range.hpp"
 #include "misc/scalar.hpp"
 #include "sparse/symbolic/scatter.hpp"
 
@@ -49,9 +50,9 @@ template <class F> class Factorization {
   virtual void forward(F* x, Index columns, bool transposed) = 0;
   virtual void backward(F* x, Index columns, bool transposed) = 0;
 
-  // Copies what a root adds to the unfactored positions to a column-major square in host memory, with one row for each
-  // of its update rows. Where symmetric, only the lower triangle has meaning.
-  virtual void copy_update(Index root, F* update) const = 0;
+  // Copies part of what a root adds to the unfactored positions, numbered as its update rows are, to a column-major
+  // array in host memory or the back end's. Where symmetric, only what is on or under the diagonal has meaning.
+  virtual void copy_update(Index root, Range rows, Range columns, F* to) const = 0;
 };
 
 }  // namespace frond

@@ -24,12 +24,22 @@ bool is_likely_to_be_matched(const Pattern& pattern) {
   return !pattern.symmetric && std::ranges::any_of(pattern.diagonal, [&](Index k) { return pattern.is_padding(k); });
 }
 
-DeviceChoice::DeviceChoice(const Options& options, int data_device, int threads, bool complex)
+DeviceChoice::DeviceChoice(const Options& options, int data_device, int threads, bool complex, int node_rank)
     : type_(options.device.type),
       on_device_(data_device != none),
       complex_(complex),
-      request_{options.device.index, options.stream, threads, options.device_memory_limit} {
-  if (request_.device < 0 && type_ != Device::Type::cpu) request_.device = on_device_ ? data_device : current_device();
+      request_{options.device.index, options.stream, threads, options.device_memory_limit, node_rank} {
+  if (request_.device >= 0 || type_ == Device::Type::cpu) return;
+  request_.device = on_device_ ? data_device : current_device();
+  rule_ = on_device_ ? GpuRule::data : GpuRule::application;
+}
+
+GpuChoice DeviceChoice::choose() const {
+  return request_.device != none ? GpuChoice{request_.device, rule_} : gpu_module().default_device(request_.node_rank);
+}
+
+bool DeviceChoice::may_do_without(const Error& error) const {
+  return !needs_gpu() && (error.code() == ErrorCode::device_failure || error.code() == ErrorCode::out_of_memory);
 }
 
 bool DeviceChoice::gpu_before_ordering(const Pattern& pattern) const {

@@ -1,6 +1,7 @@
 // Whether a solver takes a GPU, and which. No choice depends on timing.
 #pragma once
 
+#include <frond/error.hpp>
 #include <frond/options.hpp>
 
 #include "sparse/solver/gpu_module.hpp"
@@ -16,11 +17,14 @@ bool is_likely_to_be_matched(const Pattern& pattern);
 class DeviceChoice {
  public:
   // `data_device` owns the caller's arrays, or is `none`. Made on the caller's thread, whose current device counts.
-  DeviceChoice(const Options& options, int data_device, int threads, bool complex);
+  DeviceChoice(const Options& options, int data_device, int threads, bool complex, int node_rank = none);
 
   const GpuRequest& request() const { return request_; }
+  // The GPU that the request will get. Throws if there is none.
+  GpuChoice choose() const;
   // Otherwise a GPU that is missing or too small leaves the work to the CPU.
   bool needs_gpu() const { return type_ == Device::Type::gpu; }
+  bool may_do_without(const Error& error) const;
 
   // Before the ordering, which can then hide the GPU's start-up.
   bool gpu_before_ordering(const Pattern& pattern) const;
@@ -31,6 +35,7 @@ class DeviceChoice {
   Device::Type type_;
   bool on_device_, complex_;
   GpuRequest request_;
+  GpuRule rule_ = GpuRule::option;  // for the device that the request names
 };
 
 }  // namespace frond

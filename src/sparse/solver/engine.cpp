@@ -17,8 +17,7 @@ std::unique_ptr<Engine<T>> start_on_gpu(const DeviceChoice& choice, const Job& j
     gpu_module().open(choice.request(), backend);
     return std::make_unique<Engine<T>>(std::move(backend), job, values);
   } catch (const Error& error) {
-    const bool unavailable = error.code() == ErrorCode::device_failure || error.code() == ErrorCode::out_of_memory;
-    if (choice.needs_gpu() || !unavailable) throw;
+    if (!choice.may_do_without(error)) throw;
     return nullptr;
   }
 }

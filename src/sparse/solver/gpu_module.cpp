@@ -17,7 +17,8 @@ constexpr const char* driver_name = "libcuda.so.1";
 struct Driver {
   int (*get_pointer_attributes)(unsigned, int*, void**, std::uintptr_t);
   int (*get_device)(int*);
-  int (*get_uuid)(char*, int);
+  int (*get_name)(char*, int, int);
+  int (*get_uuid)(unsigned char*, int);
   int (*get_memory)(std::size_t*, std::size_t*);
 };
 
@@ -36,13 +37,17 @@ const Driver* loaded_driver() {
   if (!found) return nullptr;
   static const Driver driver = [] {
     void* library = dlopen(driver_name, RTLD_LAZY);
-    const auto find = [&](const char* name) { return library ? dlsym(library, name) : nullptr; };
-    return Driver{reinterpret_cast<decltype(Driver::get_pointer_attributes)>(find("cuPointerGetAttributes")),
-                  reinterpret_cast<decltype(Driver::get_device)>(find("cuCtxGetDevice")),
-                  reinterpret_cast<decltype(Driver::get_uuid)>(find("cuDeviceGetUuid_v2")),
-                  reinterpret_cast<decltype(Driver::get_memory)>(find("cuMemGetInfo_v2"))};
+    Driver functions{};
+    const auto find = [&]<class Function>(Function*& function, const char* name) {
+      return (function = reinterpret_cast<Function*>(dlsym(library, name))) != nullptr;
+    };
+    const bool is_whole = library && find(functions.get_pointer_attributes, "cuPointerGetAttributes") &&
+                          find(functions.get_device, "cuCtxGetDevice") && find(functions.get_name, "cuDeviceGetName") &&
+                          find(functions.get_uuid, "cuDeviceGetUuid_v2") &&
+                          find(functions.get_memory, "cuMemGetInfo_v2");
+    return is_whole ? functions : Driver{};
   }();
-  return driver.get_pointer_attributes && driver.get_device && driver.get_uuid && driver.get_memory ? &driver : nullptr;
+  return driver.get_device ? &driver : nullptr;
 }
 
 // It stays loaded, since the CUDA runtime inside it must outlive every solver.
@@ -81,8 +86,8 @@ DeviceState current_device_state() {
   const Driver* driver = loaded_driver();
   DeviceState state;
   std::size_t total = 0;
-  if (!driver || driver->get_uuid(state.uuid.data(), current_device()) != 0 ||
-      driver->get_memory(&state.free_bytes, &total) != 0)
+  if (!driver || driver->get_name(state.name.letters.data(), int(state.name.letters.size()), current_device()) != 0 ||
+      driver->get_uuid(state.uuid.data(), current_device()) != 0 || driver->get_memory(&state.free_bytes, &total) != 0)
     fail(ErrorCode::device_failure, "the GPU failed to describe itself");
   return state;
 }

@@ -1,6 +1,7 @@
 // The CUDA back end is a module, loaded on first use, so that a CPU run does not pay for cuBLAS and cuSOLVER.
 #pragma once
 
+#include "misc/whereabouts.hpp"
 #include "sparse/accuracy/backend.hpp"
 
 namespace frond {
@@ -10,6 +11,7 @@ struct GpuRequest {
   void* stream = nullptr;
   int threads = 1;
   Offset memory_limit = 0;
+  int node_rank = none;  // in the communicator, for a launcher that tells none
 };
 
 class GpuModule {
@@ -17,6 +19,9 @@ class GpuModule {
 #define FROND_OPEN(T) virtual void open(const GpuRequest& request, std::unique_ptr<Backend<T>>& backend) const = 0;
   FROND_FOR_EACH_SCALAR(FROND_OPEN)
 #undef FROND_OPEN
+
+  // For a request that names no device. Creates no context.
+  virtual GpuChoice default_device(int node_rank) const = 0;
 
   // Copies between a device and the host, after the work on the stream, and waits.
   virtual void copy(const void* from, std::size_t bytes, void* to, int device, void* stream) const = 0;
@@ -32,11 +37,7 @@ const GpuModule& gpu_module();
 int device_of(const void* data);
 int current_device();
 
-// Of the calling thread's device. Schedulers renumber devices, so only the UUID tells whether two processes share one.
-struct DeviceState {
-  std::array<char, 16> uuid{};
-  std::size_t free_bytes = 0;
-};
+// Of the calling thread's device.
 DeviceState current_device_state();
 
 }  // namespace frond

@@ -25,7 +25,9 @@ template <class F> class Staged final : public Factorization<F> {
   void backward(F* x, Index columns, bool transposed) override {
     on_device(x, columns, [&](F* copy) { inner_->backward(copy, columns, transposed); });
   }
-  void copy_update(Index root, F* update) const override { inner_->copy_update(root, update); }
+  void copy_update(Index root, Range rows, Range columns, F* to) const override {
+    inner_->copy_update(root, rows, columns, to);
+  }
 
  private:
   template <class Sweep> void on_device(F* x, Index columns, Sweep sweep) {
@@ -35,7 +37,7 @@ template <class F> class Staged final : public Factorization<F> {
   }
 
   std::size_t n_, entries_;
-  int device_ = default_device();
+  int device_ = default_device(none).device;
   DeviceGuard guard_{device_};
   DeviceContext context_{device_, 2};
   std::unique_ptr<Factorization<F>> inner_;

@@ -9,41 +9,13 @@
 #include <thread>
 
 #include "solver/systems.hpp"
+#include "support/device_copy.hpp"
 #include "support/errors.hpp"
 
 namespace frond::test {
 namespace {
 
 using DeviceData = OnGpu;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-template <class V> class DeviceCopy {
- public:
-  explicit DeviceCopy(const std::vector<V>& host) : size_(host.size()) {
-    check(cudaMalloc(&data_, bytes()));
-    check(cudaMemcpy(data_, host.data(), bytes(), cudaMemcpyDefault));
-    check(cudaDeviceSynchronize());
-  }
-  DeviceCopy(const DeviceCopy&) = delete;
-  DeviceCopy& operator=(const DeviceCopy&) = delete;
-  ~DeviceCopy() { cudaFree(data_); }
-
-  V* data() const { return data_; }
-  std::size_t bytes() const { return size_ * sizeof(V); }
-  std::vector<V> host(cudaStream_t stream = nullptr) const {
-    std::vector<V> values(size_);
-    check(cudaMemcpyAsync(values.data(), data_, bytes(), cudaMemcpyDefault, stream));
-    check(cudaStreamSynchronize(stream));
-    return values;
-  }
-
- private:
-  std::size_t size_;
-  V* data_ = nullptr;
-};
 
 template <class T> testing::AssertionResult is_solution(const Matrix& a, const std::vector<T>& x, const Vector& b) {
   return within(promised_error<T>, backward_error(a, {x.begin(), x.end()}, b));
@@ -115,15 +87,6 @@ TEST_F(DeviceData, IsCheckedOnTheWayIn) {
   EXPECT_TRUE(fails_with(ErrorCode::invalid_input, "", [&] {
     solver.solve({bad_values.data(), 2}, {values.data(), 2});
   }));
-}
-
-// Makes the target wrong now, and right only once the stream has waited a while.
-template <class V> void deliver_late(const DeviceCopy<V>& target, const DeviceCopy<V>& source, cudaStream_t stream) {
-  check(cudaMemsetAsync(target.data(), 0xff, target.bytes(), stream));
-  check(cudaStreamSynchronize(stream));
-  check(cudaLaunchHostFunc(
-      stream, [](void* /*data*/) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); }, nullptr));
-  check(cudaMemcpyAsync(target.data(), source.data(), target.bytes(), cudaMemcpyDefault, stream));
 }
 
 TEST_F(DeviceData, IsOrderedOnTheCallersStream) {

@@ -25,21 +25,17 @@ template <class T> class DistributedFactorization final : public Factorization<T
     on_factors([=, x = number_of(worker_, x)](W& w) { w.factors->backward(w.block(x), columns, transposed); });
   }
   // It leaves no position unfactored, so its roots have no update rows.
-  void copy_update(Index /*root*/, T* /*update*/) const override {}
+  void copy_update(Index /*root*/, Range /*rows*/, Range /*columns*/, T* /*to*/) const override {}
 
  private:
   template <class Task> auto on_factors(Task task) const {
     return worker_.everywhere([task](W& w) {
-      const auto inside = w.backend->enter();
+      const auto inside = w.enter();
       return task(w);
     });
   }
 
   W& worker_;
-};
-
-struct Bytes {
-  Offset host, device;
 };
 
 // Only the subtrees are ever in single precision.
@@ -51,11 +47,28 @@ template <class T> FactorSpec subtrees_of(const Worker<T>& w, Method method, boo
           .on_host_arrays = true};
 }
 
-template <class T> Report describe_own(Worker<T>& w, Method method, bool narrow) {
+// Makes a rank's factors, without allocating them, and tells whether its back end has room.
+template <class T>
+bool plan_on(Worker<T>& w, const RankPlan& plan, Backend<T>& backend, bool shares_on_host, Method method, bool narrow,
+             Report& own) {
+  w.backend = &backend;
+  w.factors = std::make_unique<RankFactors<T>>(w.transport, plan, method, w.options.threads, shares_on_host);
+  const Bytes shared = w.factors->bytes();
+  own = {}, own.device = backend.device(), own.device_bytes = 2 * shared.device;  // leaves the subtrees half
+  if (!shares_on_host && !backend.can_hold(own)) return false;
+  own.device_bytes = shared.device;
+  if (plan.plan.fronts() > 0) backend.describe(subtrees_of(w, method, narrow), shared.device, own);
+  own.host_bytes += shared.host;
+  return backend.can_hold(own);
+}
+
+// A GPU takes as much as it has room for: everything, or the subtrees.
+template <class T> Report plan_own(Worker<T>& w, const RankPlan& plan, Method method, bool narrow) {
   Report own;
-  own.device = w.backend->device();
-  if (w.factors->plan().plan.fronts() > 0) w.backend->describe(subtrees_of(w, method, narrow), 0, own);
-  own.host_bytes += w.factors->bytes();
+  const bool on_gpu =
+      w.gpu && (plan_on(w, plan, *w.gpu, false, method, narrow, own) ||
+                plan_on(w, plan, *w.gpu, true, method, narrow, own) || w.options.device.type == Device::Type::gpu);
+  if (!on_gpu) plan_on(w, plan, *w.host, true, method, narrow, own);
   return own;
 }
 
@@ -78,13 +91,12 @@ template <class T> class DistributedBackend final : public Backend<T> {
     const std::vector<RankPlan> plans =
         cut_plan(spec.plan, spec.scatter, map_to_ranks(spec.plan, ranks, worker_.options.block_size), ranks,
                  worker_.binding.ordering_threads);
-    std::vector<Bytes> needs =
-        worker_.everywhere([all = plans.data(), whole = &report, method = spec.method, narrow = spec.narrow](W& w) {
-          const auto inside = w.backend->enter();
+    std::vector<Bytes> needs = worker_.everywhere(
+        [all = plans.data(), whole = &report, flops = report.flops, method = spec.method, narrow = spec.narrow](W& w) {
+          w.bind_gpu(w, flops);
+          const auto inside = w.enter();
           w.factors.reset();
-          w.factors = std::make_unique<RankFactors<T>>(w.transport, deal_plans(w.transport, w.if_first(all)), method,
-                                                       w.options.threads);
-          const Report own = describe_own(w, method, narrow);
+          const Report own = plan_own(w, deal_plans(w.transport, w.if_first(all)), method, narrow);
           w.factor_bytes = own.host_bytes;
           if (w.transport.leads()) whole->device = own.device, whole->device_name = own.device_name;
           return w.transport.from_all(Bytes{own.host_bytes + w.system->bytes(), own.device_bytes});
@@ -104,13 +116,15 @@ template <class T> class DistributedBackend final : public Backend<T> {
         if (node == w.transport.rank()) node_bytes += bytes;
       require_host_memory(node_bytes);
       w.transport.agree();
-      const auto inside = w.backend->enter();
+      const auto inside = w.enter();
       const bool has_subtrees = w.factors->plan().plan.fronts() > 0;
       w.factors->allocate(has_subtrees ? w.backend->make_factorization(subtrees_of(w, method, narrow)) : nullptr,
-                          w.system->entries(), w.system->rows());
+                          (w.factors->is_on_host() ? *w.host : *w.backend).make_workshop(),
+                          w.binding.place.messages == DeviceMessages::direct, w.system->entries(), w.system->rows());
     });
     return std::make_unique<DistributedFactorization<T>>(worker_);
   }
+  std::unique_ptr<Workshop<T>> make_workshop() override { return worker_.backend->make_workshop(); }
 
  private:
   W& worker_;

@@ -18,7 +18,7 @@ template <class T> class DistributedSystem final : public System<T>, Values<T> {
  public:
   DistributedSystem(W& worker, const Pattern& pattern) : worker_(worker), everywhere_(worker.everywhere) {
     everywhere_([whole = &pattern, gathered = worker.gathers_values()](W& w) {
-      const auto inside = w.backend->enter();
+      const auto inside = w.enter();
       w.factors.reset(), w.system.reset(), w.blocks.clear();
       const Partition given =
           gathered ? Partition(w.transport, w.transport.leads() ? whole->given_entries : 0) : w.given;

@@ -81,14 +81,19 @@ template <class T> void RankSystem<T>::receive_rows(const Pattern* whole) {
   to_ghost_entries_ = Route<T>(transport_, entries_, entries);
 }
 
-// Each own entry reads its values from a list of this rank's, which a route fills.
+// Each own entry reads its values from a list of this rank's, which a route fills. Values that are given unevenly
+// are first dealt evenly, so that no rank packs or buffers more than its share.
 template <class T> void RankSystem<T>::receive_sources(const Pattern* whole, const Partition& given) {
   const bool has_duplicates = transport_.from_all(Offset{whole && !whole->source_starts.empty()})[0];
   if (has_duplicates)
     pattern_.source_starts = scatter_starts(transport_, entries_, whole ? &whole->source_starts : nullptr);
   const Partition sources(transport_, has_duplicates ? pattern_.source_starts.back() : entries_.count());
   pattern_.sources = sources.scattered(whole ? whole->sources.data() : nullptr);
-  to_sources_ = Route<T>(transport_, given, pattern_.sources);
+  const Offset share = ceil_div(given.total(), transport_.size());
+  given_ = dealt_ = given;
+  if (given.largest_count() > share + share / 2)
+    dealt_ = Partition(transport_, std::clamp<Offset>(given.total() - share * transport_.rank(), 0, share));
+  to_sources_ = Route<T>(transport_, dealt_, pattern_.sources);
   pattern_.given_entries = Index(pattern_.sources.size());
   for (Index k = 0; k < pattern_.given_entries; ++k)
     if (pattern_.sources[k] != none) pattern_.sources[k] = k;
@@ -115,6 +120,10 @@ template <class T> void RankSystem<T>::maximum(double* peaks, Index count) {
 
 template <class T> ValueFaults RankSystem<T>::read(const T* own_values, bool compare) {
   reserve(sources_, pattern_.given_entries);
+  if (dealt_ != given_) {
+    given_.recut(own_values, dealt_, reserve(dealt_values_, dealt_.count()));
+    own_values = dealt_values_.data();
+  }
   ready(transport_, to_sources_, 1).fetch(own_values, sources_.data());
   const ValueFaults own = local_->values().read(sources_.data(), compare);
   const auto peak = [&](Index entry) { return entry == none ? 0 : as_peak(Index(entries_.first() + entry)); };

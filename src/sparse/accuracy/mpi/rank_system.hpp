@@ -51,14 +51,14 @@ template <class T> class RankSystem final : Ghosts<T> {
   Route<T>& to_positions(const Equations<T>& equations, bool of_equations);
 
   const Transport& transport_;
-  Partition rows_, entries_;
+  Partition rows_, entries_, given_, dealt_;
   Pattern pattern_;
   Index ghost_rows_ = 0, ghost_entries_ = 0;
   Route<T> to_sources_, to_ghost_entries_, to_ghost_rows_, to_row_positions_, to_column_positions_;
   Route<double> to_ghost_scales_;
   AssemblyTree own_order_;
   Scatter own_lines_;
-  Array<T> sources_, scratch_;
+  Array<T> dealt_values_, sources_, scratch_;
   std::unique_ptr<System<T>> local_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "misc/mpi/dispatch.hpp"
+#include "misc/whereabouts.hpp"
 #include "sparse/accuracy/mpi/rank_system.hpp"
 #include "sparse/numeric/mpi/rank_factors.hpp"
 
@@ -20,27 +21,30 @@ template <class T> struct Offer {
 struct Binding {
   Options options = Options::defaults();  // with a count of threads
   int node = 0;                           // the same for ranks that share memory
-  int ordering_threads = 1;               // for work that the other ranks of the node sleep through
-  bool is_pinned = false;                 // to one core, while the node has more for each rank
+  int node_rank = 0, node_ranks = 1;
+  int ordering_threads = 1;  // for work that the other ranks of the node sleep through
+  Whereabouts place;
 };
 
 // One rank's part of a solver. The first rank's is like the others.
 template <class T> class Worker {
  public:
-  // The transport must outlive it.
-  explicit Worker(const Transport& transport) : transport(transport) {}
+  // The transport must outlive it. bind_gpu is collective, and may give it a GPU for a factorization of so many flops.
+  Worker(const Transport& transport, void (*bind_gpu)(Worker&, double flops))
+      : transport(transport), bind_gpu(bind_gpu) {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() {
     try {
-      const auto inside = backend ? backend->enter() : nullptr;
-      factors.reset(), backend.reset();
+      const auto inside = enter();
+      factors.reset(), gpu.reset();
     } catch (const std::exception&) {
       // The device has shut down. Calls to free what it held could crash.
-      std::ignore = factors.release(), std::ignore = backend.release();
+      std::ignore = factors.release(), std::ignore = gpu.release();
     }
   }
 
+  std::shared_ptr<void> enter() const { return gpu ? gpu->enter() : nullptr; }
   // For a pointer that has come from the first rank.
   template <class U> U* if_first(U* pointer) const { return transport.leads() ? pointer : nullptr; }
   // On the first rank: whether it takes all the values, and the back end gets them from there.
@@ -48,16 +52,20 @@ template <class T> class Worker {
   T* block(int number) { return number == none ? nullptr : blocks[number].data(); }
 
   const Transport& transport;
+  void (*const bind_gpu)(Worker&, double);
 
   const Dispatch<Worker> everywhere{transport, *this};
   Binding binding;
   const Options& options = binding.options;
 
   Offer<T> offer;
-  Partition given;        // of the caller's values
-  Array<T> given_values;  // a copy of those that are on a device
+  Partition given;         // of the caller's values
+  Array<T> given_values;   // a copy of those that are on a device
+  int data_device = none;  // of those values, or else of the pattern
 
-  std::unique_ptr<Backend<T>> backend;  // of its subtrees
+  std::unique_ptr<Backend<T>> host, gpu;  // the second may be null
+  bool has_sought_gpu = false;
+  Backend<T>* backend = nullptr;  // the one that has its subtrees
   std::unique_ptr<RankSystem<T>> system;
   std::unique_ptr<RankFactors<T>> factors;
   const T* packed = nullptr;

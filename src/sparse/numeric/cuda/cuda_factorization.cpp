@@ -68,15 +68,16 @@ template <class T> class CudaFactorization final : public Factorization<T> {
         .run({.x = x, .columns = columns, .transposed = transposed}, monitor_);
   }
 
-  void copy_update(Index root, T* update) const override {
+  void copy_update(Index root, Range rows, Range columns, T* to) const override {
     const Front& front = layout_.front_for(root);
-    Array<T> bands(front.update_size());
-    download(data().at(front.update), bands.size(), bands.data());
-    for (Index j = 0; j < front.updates; ++j) {
-      const Front::Band band = front.band(j);
-      for (Index i = layout_.method == Method::lu ? 0 : j; i < front.updates; ++i)
-        update[i + Offset{j} * front.updates] = bands[band.origin + i + Offset{j} * band.leading];
+    for (Index j = columns.begin, end = 0; j < columns.end; j = end) {
+      end = std::min(((j + front.skew) & -front.taper) + front.taper - front.skew, columns.end);
+      const Index i = layout_.method == Method::lu ? rows.begin : std::max(rows.begin, j);
+      const Columns<T> from = update_of(data(), front, j).from(i, j);
+      context_.copy_block(rows.end - i, end - j, from.data, from.leading,
+                          to + (i - rows.begin) + Offset{j - columns.begin} * rows.size(), rows.size());
     }
+    context_.finish();
   }
 
  private:

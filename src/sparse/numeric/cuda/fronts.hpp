@@ -1,7 +1,7 @@
 // The fronts as the kernels see them.
 #pragma once
 
-#include "dense/cuda/columns.hpp"
+#include "dense/columns.hpp"
 #include "dense/pivots.hpp"
 #include "misc/scalar.hpp"
 

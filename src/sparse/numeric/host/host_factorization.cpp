@@ -45,25 +45,31 @@ template <class F> class HostFactorization final : public Factorization<F> {
     return pivots;
   }
 
-  void copy_update(Index root, F* update) const override {
-    const Index rows = plan_.updates(root);
-    const Strips<F> lower = storage_.update(root, 0, 0),
-                    upper = storage_.update(root, sides_of(storage_.method()) - 1, 0);
-    const Index height = layout_.height;
-    const bool symmetric = storage_.method() != Method::lu;
-    parallel_ranges(dispatcher_.team(), rows, 8 * height, [&](Index begin, Index end, int /*thread*/) {
-      for (Index j = 0; j < end; ++j)
+  void copy_update(Index root, Range rows, Range columns, F* to) const override {
+    F* const origin = to - rows.begin - Offset{columns.begin} * rows.size();
+    copy_side(storage_.update(root, 0, 0), rows, columns, 0,
+              [&](Index i, Index j) -> F& { return origin[i + Offset{j} * rows.size()]; });
+    if (storage_.method() == Method::lu)
+      copy_side(storage_.update(root, 1, 0), columns, rows, 1,
+                [&](Index i, Index j) -> F& { return origin[j + Offset{i} * rows.size()]; });
+  }
+
+ private:
+  // Of the entries that lie at least `below` under the diagonal.
+  template <class Target>
+  void copy_side(const Strips<F>& side, Range rows, Range columns, Index below, Target target) const {
+    const Index height = layout_.height, first = rows.begin & -height;
+    parallel_ranges(dispatcher_.team(), rows.end - first, 8 * height, [&](Index begin, Index end, int /*thread*/) {
+      begin += first, end += first;
+      for (Index j = columns.begin; j < std::min(columns.end, end); ++j)
         for (Index strip = std::max(begin, j & -height); strip < end; strip += height) {
-          const F *below = lower.at(strip, j), *across = upper.at(strip, j);
-          const Index stop = std::min(strip + height, end);
-          for (Index i = std::max(strip, j); i < stop; ++i) update[i + Offset(j) * rows] = below[i - strip];
-          for (Index i = std::max(strip, j + 1); i < stop && !symmetric; ++i)
-            update[j + Offset(i) * rows] = across[i - strip];
+          const F* from = side.at(strip, j);
+          for (Index i = std::max({strip, rows.begin, j + below}), stop = std::min(strip + height, end); i < stop; ++i)
+            target(i, j) = from[i - strip];
         }
     });
   }
 
- private:
   const Plan& plan_;
   const Kernels<F>& kernels_;
 

@@ -6,19 +6,20 @@
 namespace frond {
 
 template <class T>
-RankFactors<T>::RankFactors(const Transport& transport, RankPlan plan, Method method, int threads)
-    : transport_(transport), plan_(std::move(plan)), tops_(plan_, method, transport.rank(), threads) {}
+RankFactors<T>::RankFactors(const Transport& transport, RankPlan plan, Method method, int threads, bool on_host)
+    : transport_(transport), plan_(std::move(plan)), tops_(plan_, method, transport.rank(), threads, on_host) {}
 
 // An entry has a value, its place in a front, and three indices to get there.
-template <class T> Offset RankFactors<T>::bytes() const {
+template <class T> Bytes RankFactors<T>::bytes() const {
   const std::size_t entries = plan_.scatter.sources.size() + plan_.entries.size();
-  return tops_.bytes() +
-         Offset(entries * (sizeof(T) + 4 * sizeof(Index)) + 2 * plan_.plan.update_rows.size() * sizeof(Index));
+  Bytes bytes = tops_.bytes();
+  bytes.host += Offset(entries * (sizeof(T) + 4 * sizeof(Index)) + 2 * plan_.plan.update_rows.size() * sizeof(Index));
+  return bytes;
 }
 
 template <class T>
-void RankFactors<T>::allocate(std::unique_ptr<Factorization<T>> subtrees, const Partition& entries,
-                              const Partition& positions) {
+void RankFactors<T>::allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<Workshop<T>> workshop,
+                              bool direct, const Partition& entries, const Partition& positions) {
   subtrees_ = std::move(subtrees);
   Array<Index> sources = plan_.scatter.sources;
   sources.insert(sources.end(), plan_.entry_sources.begin(), plan_.entry_sources.end());
@@ -30,22 +31,21 @@ void RankFactors<T>::allocate(std::unique_ptr<Factorization<T>> subtrees, const 
   to_subtrees_ = Route<T>(transport_, positions, known.first(own));
   to_reached_ = Route<T>(transport_, positions, known.subspan(own));
   to_tops_ = Route<T>(transport_, positions, tops_.positions());
-  tops_.allocate(transport_);
+  tops_.allocate(transport_, std::move(workshop), direct);
 }
 
 // No rank waits for the others' subtrees. So one that has failed goes on with whatever its update matrices hold.
 template <class T> FactorStatus RankFactors<T>::factor(const T* entries, const PivotRules& rules) {
-  to_entries_.prepare(1), tops_.prepare_to_factor();
+  to_entries_.prepare(1), tops_.prepare_to_factor(rules);
   transport_.agree();
   to_entries_.fetch(entries, entries_.data());
   FirstException failure;
   FactorStatus below{.definite = true};
   if (subtrees_) failure.guard([&] { below = subtrees_->factor(entries_.data(), rules); });
-  const auto copy_update = [&](Index root, T* update) {
+  const auto copy_update = [&](Index root, Range rows, Range columns, T* to) {
     const bool is_sound = below.not_positive == none && below.growth < HUGE_VAL;
-    if (is_sound) failure.guard([&] { subtrees_->copy_update(root, update); });
-    if (!is_sound || failure.caught())
-      std::fill_n(update, Offset{plan_.plan.updates(root)} * plan_.plan.updates(root), T(0));
+    if (is_sound) failure.guard([&] { subtrees_->copy_update(root, rows, columns, to); });
+    return is_sound && !failure.caught();
   };
   const FactorStatus above = tops_.factor(entries_.data() + plan_.scatter.sources.size(), rules, std::ref(copy_update));
   failure.rethrow();

@@ -9,15 +9,17 @@ namespace frond {
 template <class T> class RankFactors {
  public:
   // Plans, and allocates little. The transport must outlive it.
-  RankFactors(const Transport& transport, RankPlan plan, Method method, int threads);
+  RankFactors(const Transport& transport, RankPlan plan, Method method, int threads, bool on_host);
   RankFactors(const RankFactors&) = delete;
   RankFactors& operator=(const RankFactors&) = delete;
 
   const RankPlan& plan() const { return plan_; }
   // Without the subtrees' factors.
-  Offset bytes() const;
-  // The subtrees take pointers to host memory, and are null if the rank has none.
-  void allocate(std::unique_ptr<Factorization<T>> subtrees, const Partition& entries, const Partition& positions);
+  Bytes bytes() const;
+  bool is_on_host() const { return tops_.is_on_host(); }
+  // The subtrees take pointers to host memory, and are null if the rank has none. The rest is as in TopFronts.
+  void allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<Workshop<T>> workshop, bool direct,
+                const Partition& entries, const Partition& positions);
 
   // Takes the scaled entries in the pattern's order. Every rank gets the status of the whole.
   FactorStatus factor(const T* entries, const PivotRules& rules);

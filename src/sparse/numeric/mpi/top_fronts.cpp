@@ -4,50 +4,65 @@
 
 #include "dense/mpi/front_sweeps.hpp"
 #include "misc/executor.hpp"
-#include "misc/parallel.hpp"
 
 namespace frond {
 
 template <class T>
-TopFronts<T>::TopFronts(const RankPlan& plan, Method method, int rank, int threads)
-    : plan_(plan), rank_(rank), threads_(threads) {
+TopFronts<T>::TopFronts(const RankPlan& plan, Method method, int rank, int threads, bool on_host)
+    : plan_(plan), rank_(rank), threads_(threads), on_host_(on_host) {
   for (const TopFront& given : plan.tops) {
     const FrontShape& shape = given.shape;
     const bool is_held = shape.grid.holds(rank);
-    const SharedFront<T> front(shape, method, is_held ? rank : shape.grid.first);
     Top& top = tops_.emplace_back(
-        Top{given, front, ExtendAdd(plan, given, front.sides(), rank), is_held, rank == shape.grid.first});
-    // Until the exchange, the far part of the inbox holds the update matrix of one subtree at a time.
-    Offset inbox = top.assembly.received();
-    for (const TopChild& child : children_of(top))
-      if (!child.is_top && child.own != none)
-        inbox = std::max(inbox, top.assembly.kept() + Offset{child.shape.rows} * child.shape.rows);
-    mailbox_size_ = std::max(mailbox_size_, top.assembly.sent() + inbox);
+        Top{given, {shape, method, is_held ? rank : shape.grid.first}, is_held, rank == shape.grid.first});
     if (is_held) {
-      top.panel = std::exchange(panels_size_, panels_size_ + front.sides() * front.panel_size());
+      top.panel = std::exchange(panels_size_, panels_size_ + top.front.sides() * top.front.panel_size());
       top.first_step = std::exchange(steps_size_, steps_size_ + shape.pivots);
     }
     top.first_row = Index(positions_.size());
     for (Index i = 0; i < shape.rows && top.is_headed; ++i)
       positions_.push_back(i < shape.pivots ? given.first_position + i : none);
   }
-  place_updates();
+  place_in_storage();
+  for (Index number = 0; Top & top : tops_) {
+    const ExtendAddPlan& made = top.assembly_plan.emplace(
+        plan, number++, [&](Index k) -> const FrontLayout& { return tops_[k].front; }, rank);
+    cutout_size_ = std::max(cutout_size_, made.cutout_size), mailbox_size_ = std::max(mailbox_size_, made.mailbox_size);
+  }
 }
 
-// First fit. An update matrix lasts until its parent has packed it, which is before the parent's own is filled.
-template <class T> void TopFronts<T>::place_updates() {
+// The storage begins with all the panels or, away from the host, with room for one at a time. An update matrix takes
+// the first gap after them, and lasts until its parent is assembled.
+template <class T> void TopFronts<T>::place_in_storage() {
+  Offset panels = on_host_ ? panels_size_ : 0;
+  for (const Top& top : tops_)
+    if (top.is_held) panels = std::max(panels, top.front.sides() * top.front.panel_size());
+  storage_size_ = panels;
   std::map<Offset, Offset> live;
   const auto size_of = [](const Top& top) { return top.is_held ? top.front.sides() * top.front.update_size() : 0; };
   for (Top& top : tops_) {
+    top.front.panels_start = on_host_ ? top.panel : 0;
+    Offset& start = top.front.updates_start = panels;
+    if (const Offset size = size_of(top); size > 0) {
+      for (const auto& [begin, end] : live)
+        if (begin < start + size) start = end;
+      storage_size_ = std::max(storage_size_, live[start] = start + size);
+    }
     for (const TopChild& child : children_of(top))
-      if (child.is_top && child.own != none && size_of(tops_[child.own]) > 0) live.erase(tops_[child.own].update);
-    const Offset size = size_of(top);
-    if (size == 0) continue;
-    for (const auto& [begin, end] : live)
-      if (begin < top.update + size) top.update = end;
-    live[top.update] = top.update + size;
-    updates_size_ = std::max(updates_size_, top.update + size);
+      if (child.is_top && child.own != none && size_of(tops_[child.own]) > 0)
+        live.erase(tops_[child.own].front.updates_start);
   }
+}
+
+// The entries of A are a message of runs of one, all in row zero.
+template <class T> Array<Run> TopFronts<T>::runs_of_entries() const {
+  Array<Run> runs;
+  for (const Top& top : tops_)
+    for (Index e = top.plan.first_entry; e < top.plan.end_entry; ++e) {
+      const TopEntry& entry = plan_.entries[e];
+      runs.push_back({top.front.place_of(entry.side, entry.column).at(entry.row, entry.column), e, 0, 1});
+    }
+  return runs;
 }
 
 // From the rows of a front on its head to the update rows of its top children on theirs.
@@ -62,27 +77,52 @@ template <class T> Route<T> TopFronts<T>::link_children(const Top& top) const {
   return {*transport_, std::move(sources), std::move(targets)};
 }
 
-template <class T> Offset TopFronts<T>::bytes() const {
-  Offset workspace = 0;
-  for (const Top& top : tops_)
-    if (top.is_held)
-      workspace = std::max(
-          workspace, TrailingUpdate<T>::workspace(top.front) + Offset{top.plan.shape.rows} * top.plan.shape.block);
-  return (panels_size_ + updates_size_ + mailbox_size_ + workspace) * Offset(sizeof(T));
+template <class T> Bytes TopFronts<T>::bytes() const {
+  Offset messages = 0, operands = 0, runs = std::ssize(plan_.entries);
+  for (const Top& top : tops_) {
+    runs += std::ssize(top.assembly_plan->runs);
+    if (!top.is_held) continue;
+    messages = std::max(messages, FrontElimination<T>::host_workspace(top.front));
+    operands = std::max(operands, TrailingUpdate<T>::operands(top.front));
+  }
+  constexpr Offset scalar = sizeof(T), run = sizeof(Run);
+  const Offset in_workshop =
+      (storage_size_ + cutout_size_ + mailbox_size_ + operands + std::ssize(plan_.entries)) * scalar + runs * run;
+  const Offset on_host = messages * scalar + runs * run;
+  return on_host_ ? Bytes{on_host + in_workshop, 0}
+                  : Bytes{on_host + (panels_size_ + mailbox_size_) * scalar, in_workshop};
 }
 
-template <class T> void TopFronts<T>::allocate(const Transport& transport) {
-  panels_.resize(panels_size_), updates_.resize(updates_size_), steps_.resize(steps_size_);
-  transport_ = &transport;
+template <class T> Offset TopFronts<T>::scalars_sent() const {
+  Offset count = 0;
+  for (const Top& top : tops_) count += top.assembly_plan->sent;
+  return count;
+}
+
+template <class T>
+void TopFronts<T>::allocate(const Transport& transport, std::unique_ptr<Workshop<T>> workshop, bool direct) {
+  transport_ = &transport, workshop_ = std::move(workshop);
+  const auto scalars = [&](Offset count) {
+    return std::static_pointer_cast<T>(workshop_->allocate(count * sizeof(T)));
+  };
+  storage_ = scalars(storage_size_), cutout_ = scalars(cutout_size_), mailbox_ = scalars(mailbox_size_);
+  wire_ = on_host_ || direct ? mailbox_
+                             : std::static_pointer_cast<T>(workshop_->allocate_staging(mailbox_size_ * sizeof(T)));
+  entries_ = scalars(std::ssize(plan_.entries));
+  entry_runs_ = copy_to(*workshop_, runs_of_entries()), row_zero_ = copy_to(*workshop_, std::array<Index, 1>{});
+  panels_.resize(on_host_ ? 0 : panels_size_), steps_.resize(steps_size_);
   for (Top& top : tops_) {
     top.to_children = link_children(top);
-
+    top.assembly.emplace(*top.assembly_plan, transport,
+                         Depot<T>{workshop_.get(), storage_.get(), cutout_.get(), mailbox_.get(), wire_.get()});
     if (!top.is_held) continue;
-    top.front.panels = panels_.data() + top.panel, top.front.updates = updates_.data() + top.update;
+    top.front.workshop = workshop_.get(), top.front.storage = storage_.get();
+    top.front.panels = (on_host_ ? storage_.get() : panels_.data()) + top.panel;
     top.front.steps = steps_.data() + top.first_step;
-    elimination_.reserve(top.front, threads_);
+    elimination_.reserve(top.front);
     grids_[top.plan.shape.grid];
   }
+  workshop_->rethrow_failure();
   transport.agree();
   // In an order that all the ranks share.
   for (auto& [shape, grid] : grids_) grid.emplace(transport, shape);
@@ -90,77 +130,53 @@ template <class T> void TopFronts<T>::allocate(const Transport& transport) {
     if (top.is_held) top.front.grid = &*grids_[top.plan.shape.grid];
 }
 
-template <class T> void TopFronts<T>::prepare_to_factor() {
-  const Mailbox& mailbox = transport_->mailbox(mailbox_size_ * Offset(sizeof(T)));
-  if (mailbox == mailbox_) return;
-  mailbox_ = nullptr;
-  T* outbox = reinterpret_cast<T*>(mailbox->data());
-  for (Top& top : tops_) top.assembly.bind(*transport_, outbox, outbox + top.assembly.sent(), sizeof(T));
-  mailbox_ = mailbox;
+template <class T> void TopFronts<T>::prepare_to_factor(const PivotRules& rules) {
+  for (const Top& top : tops_)
+    if (top.is_held) elimination_.reserve_for(top.front, rules);
 }
 
 template <class T>
 FactorStatus TopFronts<T>::factor(const T* entries, const PivotRules& rules,
-                                  const std::function<void(Index, T*)>& copy_update) {
+                                  const std::function<bool(Index, Range, Range, T*)>& copy_update) {
   const BlasThreads blas_threads(threads_);
+  const auto copy_or_clear = [&](Index root, Range rows, Range columns, T* to) {
+    if (!copy_update(root, rows, columns, to)) workshop_->clear(to, Offset{rows.size()} * columns.size());
+  };
+  workshop_->copy(entries, std::ssize(plan_.entries) * sizeof(T), entries_.get());
   FactorStatus status{.definite = true};
   bool out_of_memory = false;
   for (Top& top : tops_) {
-    gather_children(top, copy_update);
+    if (top.is_held) start_front(top);
+    top.assembly->run(std::ref(copy_or_clear));
     if (!top.is_held) continue;
-    const auto fill = [&] { assemble(top, entries); };
-    const FrontOutcome outcome = elimination_.factor(top.front, rules, std::ref(fill));
-    if (!top.is_headed) continue;
-    out_of_memory = out_of_memory || outcome.out_of_memory;
-    status.growth = std::max(status.growth, outcome.growth);
-    if (const Index position = top.plan.first_position + outcome.not_positive; outcome.not_positive != none)
-      status.not_positive = status.not_positive == none ? position : std::min(status.not_positive, position);
-    for (Index j = 0; j < top.plan.shape.pivots && outcome.not_positive == none; ++j) {
-      const Step<T>& step = top.front.steps[j];
-      status.null += step.state == PivotState::null;
-      status.failed += step.state == PivotState::failed;
-      status.definite = status.definite && step.state == PivotState::single && real_part(step.diagonal) > 0 &&
-                        step.diagonal == T(real_part(step.diagonal));
-    }
+    const FrontOutcome outcome = elimination_.factor(top.front, rules);
+    if (top.is_headed) record(top, outcome, status), out_of_memory = out_of_memory || outcome.out_of_memory;
   }
+  workshop_->finish(), workshop_->rethrow_failure();
   if (out_of_memory) throw std::bad_alloc();
   return status;
 }
 
-template <class T> void TopFronts<T>::gather_children(Top& top, const std::function<void(Index, T*)>& copy_update) {
-  T* square = reinterpret_cast<T*>(mailbox_->data()) + top.assembly.sent() + top.assembly.kept();
-  for (Index number = top.plan.first_child; number < top.plan.end_child; ++number) {
-    const TopChild& child = plan_.children[number];
-    if (child.own == none) continue;
-    if (!child.is_top) copy_update(child.own, square);
-    for (int side = 0; side < top.front.sides(); ++side) {
-      const Offset order = child.shape.rows;
-      if (child.is_top) {
-        const blas::Matrix<T> update = tops_[child.own].front.update(side);
-        top.assembly.pack(number, side, update.data, 1, update.leading, threads_);
-      } else {
-        top.assembly.pack(number, side, square, side == 0 ? 1 : order, side == 0 ? order : 1, threads_);
-      }
-    }
-  }
-  top.assembly.exchange();
+template <class T> void TopFronts<T>::start_front(const Top& top) const {
+  const SharedFront<T>& front = top.front;
+  workshop_->clear(storage_.get() + front.panels_start, front.sides() * front.panel_size());
+  workshop_->clear(storage_.get() + front.updates_start, front.sides() * front.update_size());
+  const Runs runs{
+      {entry_runs_.get() + top.plan.first_entry, entry_runs_.get() + top.plan.end_entry}, row_zero_.get(), 1};
+  workshop_->add(runs, entries_.get(), storage_.get());
 }
 
-template <class T> void TopFronts<T>::assemble(const Top& top, const T* entries) const {
-  const SharedFront<T>& front = top.front;
-  const Axis& across = front.across;
-  parallel_for(threads_, ceil_div(std::max(front.shape.blocks() - across.own(), 0), across.count()), 1,
-               [&](Index turn) {
-                 const Index block = across.own() + turn * across.count(), row = front.down.local_start(block);
-                 for (int side = 0; side < front.sides(); ++side)
-                   for (Index j = across.local_start(block), end = across.local_start(block + 1); j < end; ++j)
-                     std::fill_n(front.from(side, row, j).data, front.down.size() - row, T(0));
-               });
-  for (Index e = top.plan.first_entry; e < top.plan.end_entry; ++e) {
-    const TopEntry& entry = plan_.entries[e];
-    front.panel(entry.side)(entry.row, entry.column) = entries[e];
+template <class T> void TopFronts<T>::record(const Top& top, const FrontOutcome& outcome, FactorStatus& status) const {
+  status.growth = std::max(status.growth, outcome.growth);
+  if (const Index position = top.plan.first_position + outcome.not_positive; outcome.not_positive != none)
+    status.not_positive = status.not_positive == none ? position : std::min(status.not_positive, position);
+  for (Index j = 0; j < top.plan.shape.pivots && outcome.not_positive == none; ++j) {
+    const Step<T>& step = top.front.steps[j];
+    status.null += step.state == PivotState::null;
+    status.failed += step.state == PivotState::failed;
+    status.definite = status.definite && step.state == PivotState::single && real_part(step.diagonal) > 0 &&
+                      step.diagonal == T(real_part(step.diagonal));
   }
-  top.assembly.add_to(front, threads_);
 }
 
 template <class T> void TopFronts<T>::add_steps(Array<NumberedStep<T>>& steps) const {

@@ -1,6 +1,7 @@
 // One rank's part of the fronts above the subtrees. allocate, factor and the sweeps are collective.
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "dense/mpi/front_elimination.hpp"
@@ -16,20 +17,28 @@ template <class T> struct NumberedStep {
   Step<T> step;
 };
 
+struct Bytes {
+  Offset host = 0, device = 0;
+};
+
 template <class T> class TopFronts {
  public:
-  // Plans, and allocates little. The plan, and later the transport, must outlive it.
-  TopFronts(const RankPlan& plan, Method method, int rank, int threads);
-  Offset bytes() const;
-  void allocate(const Transport& transport);
+  // Plans, for a workshop that is the host or is not, and allocates little. The plan must outlive it.
+  TopFronts(const RankPlan& plan, Method method, int rank, int threads, bool on_host);
+  bool is_on_host() const { return on_host_; }
+  Bytes bytes() const;
+  Offset scalars_sent() const;
+  // The transport must outlive it. MPI is given the workshop's own memory only if `direct`.
+  void allocate(const Transport& transport, std::unique_ptr<Workshop<T>> workshop, bool direct);
 
   // The ranks must agree after each of these, which make room.
-  void prepare_to_factor();
+  void prepare_to_factor(const PivotRules& rules);
   void prepare_to_solve(Index columns);
 
-  // `entries` are in the plan's order. copy_update is that of this rank's subtrees, and must not throw. The status
+  // `entries` are in the plan's order, on the host. copy_update tells whether it could, and must not throw. The status
   // counts each front on one rank. It throws only when all ranks are through.
-  FactorStatus factor(const T* entries, const PivotRules& rules, const std::function<void(Index, T*)>& copy_update);
+  FactorStatus factor(const T* entries, const PivotRules& rules,
+                      const std::function<bool(Index root, Range rows, Range columns, T* to)>& copy_update);
   void add_steps(Array<NumberedStep<T>>& steps) const;
 
   // The rows of the fronts that this rank heads: the position of each that is a pivot, and `none` for the others.
@@ -43,32 +52,43 @@ template <class T> class TopFronts {
   struct Top {
     const TopFront& plan;
     SharedFront<T> front;
-    ExtendAdd assembly;
     bool is_held, is_headed;
-    Offset panel = 0, update = 0, first_step = 0;  // in the arrays below
-    Index first_row = 0;                           // among the vectors
+    Offset panel = 0, first_step = 0;  // in the arrays below
+    Index first_row = 0;               // among the vectors
+    std::optional<ExtendAddPlan> assembly_plan;
+    std::optional<ExtendAdd<T>> assembly;
     Route<T> to_children;
   };
 
-  void place_updates();
+  void place_in_storage();
+  Array<Run> runs_of_entries() const;
   Route<T> link_children(const Top& top) const;
-  void gather_children(Top& top, const std::function<void(Index, T*)>& copy_update);
-  void assemble(const Top& top, const T* entries) const;
+  void start_front(const Top& top) const;
+  void record(const Top& top, const FrontOutcome& outcome, FactorStatus& status) const;
   std::span<const TopChild> children_of(const Top& top) const {
     return {plan_.children.data() + top.plan.first_child, plan_.children.data() + top.plan.end_child};
   }
 
   const RankPlan& plan_;
   int rank_, threads_;
-  std::map<GridShape, std::optional<Grid>> grids_;
-  std::deque<Top> tops_;
-  Array<Index> positions_;
-
-  Offset panels_size_ = 0, updates_size_ = 0, mailbox_size_ = 0, steps_size_ = 0;
-  Array<T> panels_, updates_, sweep_workspace_;
+  bool on_host_;
   const Transport* transport_ = nullptr;
-  Mailbox mailbox_;
+  std::unique_ptr<Workshop<T>> workshop_;
+  std::map<GridShape, std::optional<Grid>> grids_;
+
+  Offset panels_size_ = 0, steps_size_ = 0, storage_size_ = 0, cutout_size_ = 0, mailbox_size_ = 0;
+  // In the workshop. MPI sees the mailbox, which therefore is an allocation of its own.
+  std::shared_ptr<T> storage_, cutout_, mailbox_, entries_;
+  std::shared_ptr<Run> entry_runs_;
+  std::shared_ptr<Index> row_zero_;
+  // On the host, unless the workshop has them there.
+  std::shared_ptr<T> wire_;
+  Array<T> panels_;
+
+  Array<T> sweep_workspace_;
   Array<Step<T>> steps_;
+  Array<Index> positions_;
+  std::deque<Top> tops_;
   FrontElimination<T> elimination_;
 };
 

@@ -2,6 +2,7 @@
 #include <future>
 
 #include "dense/cuda/library.hpp"
+#include "dense/cuda/workshop.hpp"
 #include "misc/cuda/device_executor.cuh"
 #include "misc/host_memory.hpp"
 #include "misc/threads.hpp"
@@ -55,10 +56,15 @@ template <class T> class CudaBackend final : public Backend<T> {
     return std::make_unique<StagedFactors<T, DeviceExecutor>>(std::move(factors), spec, executor());
   }
 
+  std::unique_ptr<Workshop<T>> make_workshop() override {
+    return gpu::make_cuda_workshop<T>(context_, request_.threads);
+  }
+
   void describe(const FactorSpec& spec, Offset system_bytes, Report& report) override {
     report.device = device();
     report.device_name = name_;
-    system_bytes_ = system_bytes + spec.shared_index_bytes;
+    system_bytes_ = system_bytes + spec.shared_index_bytes +
+                    (spec.on_host_arrays ? std::ssize(spec.scatter.sources) * sizeof(T) : 0);
     block_bytes_ = Offset{spec.plan.n()} * 2 * sweep_columns * sizeof(T);
     const gpu::Layout& layout = lay_out(spec, available_bytes());
     report.device_bytes = system_bytes_ + layout.needed_device_bytes();
@@ -97,7 +103,7 @@ template <class T> std::unique_ptr<Backend<T>> make_cuda_backend(GpuRequest requ
   check(cudaGetDeviceCount(&count), "start");
   if (request.device >= count)
     fail(ErrorCode::device_failure, "there is no GPU ", request.device, ": ", count, " visible");
-  if (request.device == none) request.device = default_device();
+  if (request.device == none) request.device = default_device(request.node_rank).device;
   const DeviceGuard guard(request.device);
   return std::make_unique<CudaBackend<T>>(request);
 }
@@ -109,6 +115,8 @@ class CudaModule final : public GpuModule {
     backend = make_cuda_backend<T>(request);                                                  \
   }
   FROND_FOR_EACH_SCALAR(OPEN)
+
+  GpuChoice default_device(int node_rank) const override { return frond::default_device(node_rank); }
 
   void copy(const void* from, std::size_t bytes, void* to, int device, void* stream) const override {
     const DeviceGuard guard(device);

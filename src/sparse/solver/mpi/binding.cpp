@@ -6,7 +6,9 @@
 #include <thread>
 
 #include "misc/error.hpp"
+#include "misc/mpi/device_buffers.hpp"
 #include "misc/threads.hpp"
+#include "sparse/solver/survey.hpp"
 
 namespace frond {
 
@@ -24,6 +26,42 @@ template <class U> std::vector<U> from_node(const Transport& transport, int node
   return values;
 }
 
+[[noreturn]] void refuse_device_buffers(const char* reason) {
+  fail(ErrorCode::device_failure, "gpu-aware-mpi is on, but ", reason, "; with auto or off, Frond does without");
+}
+
+// Ranks that share a GPU have all opened it, and now take equal parts of the memory that is left.
+template <class T> void share_gpu(Worker<T>& worker, GpuRequest request, bool is_new) {
+  Whereabouts& place = worker.binding.place;
+  const auto inside = worker.enter();
+  worker.transport.agree();
+  if (is_new) place.device = current_device_state();
+  const auto on_node = from_node(worker.transport, worker.binding.node, place.device.uuid);
+  if (!is_new) return;
+  place.sharers = int(std::ranges::count(on_node, place.device.uuid));
+  if (place.sharers == 1 || request.memory_limit > 0) return;
+  request.device = place.gpu.device,
+  request.memory_limit = Offset(0.9 * double(place.device.free_bytes) / place.sharers);
+  gpu_module().open(request, worker.gpu);
+}
+
+template <class T> DeviceMessages settle_messages(Worker<T>& worker) {
+  const Transport& transport = worker.transport;
+  if (!transport.on_any(worker.gpu != nullptr)) return DeviceMessages::not_needed;
+  if (transport.on_any(worker.options.gpu_aware_mpi == Switch::off)) return DeviceMessages::switched_off;
+  if (transport.on_any(!mpi_offers_device_buffers())) return DeviceMessages::not_offered;
+  const auto inside = worker.enter();
+  const std::unique_ptr<Workshop<T>> workshop = (worker.gpu ? worker.gpu : worker.host)->make_workshop();
+  const auto outgoing = workshop->allocate(probe_bytes), incoming = workshop->allocate(probe_bytes);
+  const auto copy = [&](const void* from, void* to) {
+    workshop->copy(from, probe_bytes, to), workshop->finish(), workshop->rethrow_failure();
+  };
+  if (passes_buffers(transport, {outgoing.get(), incoming.get(), copy})) return DeviceMessages::direct;
+  if (worker.options.gpu_aware_mpi == Switch::on)
+    refuse_device_buffers("a trial transfer of device buffers arrived garbled");
+  return DeviceMessages::garbled;
+}
+
 }  // namespace
 
 Binding bind_rank(const Transport& transport, const Options& options, int scalar_type) {
@@ -32,48 +70,64 @@ Binding bind_rank(const Transport& transport, const Options& options, int scalar
     fail(ErrorCode::invalid_option, "dump needs the whole matrix, so it works only on one rank");
   if (transport.from_all(scalar_type)[0] != scalar_type)
     fail(ErrorCode::invalid_input, "the solver's scalar type is not that of the first rank");
+  if (options.gpu_aware_mpi == Switch::on && options.device.type != Device::Type::cpu && !mpi_offers_device_buffers())
+    refuse_device_buffers("this MPI does not take device buffers");
   Binding binding{options, transport.node()};
+  const std::vector<int> neighbors = from_node(transport, binding.node, transport.rank());
+  binding.node_rank = int(std::ranges::find(neighbors, transport.rank()) - neighbors.begin());
+  binding.node_ranks = int(neighbors.size());
 
   cpu_set_t own{};
   sched_getaffinity(0, sizeof(own), &own);
-  int neighbors = 0, sharers = 0;
+  int sharers = 0;
   for (cpu_set_t common : from_node(transport, binding.node, own)) {
     CPU_AND(&common, &common, &own);
-    ++neighbors, sharers += CPU_COUNT(&common) > 0;
+    sharers += CPU_COUNT(&common) > 0;
   }
-  const int cores = CPU_COUNT(&own), offered = default_threads();
-  const int share = std::min(cores / std::max(sharers, 1), cpu_quota().value_or(cores * neighbors) / neighbors);
+  const int cores = CPU_COUNT(&own), offered = default_threads(), ranks = binding.node_ranks;
+  const int share = std::min(cores / std::max(sharers, 1), cpu_quota().value_or(cores * ranks) / ranks);
   if (options.threads == 0) binding.options.threads = std::clamp(share, 1, offered);
-  binding.ordering_threads = std::clamp(offered, binding.options.threads, binding.options.threads * neighbors);
-  binding.is_pinned = cores == 1 && int(std::thread::hardware_concurrency()) >= 2 * neighbors;
+  binding.ordering_threads = std::clamp(offered, binding.options.threads, binding.options.threads * ranks);
+  binding.place = locate_process(binding.options.threads);
+  binding.place.is_pinned = cores == 1 && int(std::thread::hardware_concurrency()) >= 2 * ranks;
   return binding;
 }
 
-// Ranks that share a GPU first all open it, and then take equal parts of the memory that is left.
-template <class T> void open_backend(Worker<T>& worker) {
-  if (worker.backend) return;
-  const Options& options = worker.options;
-  const bool on_gpu = options.device.type == Device::Type::gpu;
-  GpuRequest request{options.device.index, options.stream, options.threads, options.device_memory_limit};
-  if (on_gpu && request.device < 0) request.device = current_device();
-
-  std::shared_ptr<void> inside;  // outlives a back end that is dropped
-  std::unique_ptr<Backend<T>> backend;
-  on_gpu ? gpu_module().open(request, backend) : void(backend = make_host_backend<T>(options.threads));
-  inside = backend->enter();
-  worker.transport.agree();
-  const DeviceState own = on_gpu ? current_device_state() : DeviceState();
-  const auto sharers = std::ranges::count(from_node(worker.transport, worker.binding.node, own.uuid), own.uuid);
-  if (on_gpu && sharers > 1 && request.memory_limit == 0) {
-    request.device = backend->device().index,
-    request.memory_limit = Offset(0.9 * double(own.free_bytes) / double(sharers));
-    gpu_module().open(request, backend);
+template <class T> void bind_gpu(Worker<T>& worker, double flops) {
+  const Binding& binding = worker.binding;
+  Whereabouts& place = worker.binding.place;
+  const DeviceChoice choice(worker.options, worker.data_device, worker.options.threads, is_complex<T>,
+                            binding.node_rank);
+  // The ranks of a node take turns to start CUDA.
+  const bool wants = choice.needs_gpu() || choice.gpu_for(flops / worker.transport.size() / binding.node_ranks);
+  const bool opens = wants && !worker.has_sought_gpu;
+  if (!worker.transport.on_any(opens)) return;
+  if (opens) {
+    const auto inside = worker.enter();  // that of an attempt which failed on another rank
+    worker.gpu.reset();
   }
+  if (opens) worker.gpu = open_gpu<T>(choice, place);
+  share_gpu(worker, choice.request(), opens && worker.gpu);
+  place.messages = settle_messages(worker);
   worker.transport.agree();
-  worker.backend = std::move(backend);
+  worker.has_sought_gpu |= opens;
+  if (opens && worker.gpu) worker.backend = worker.gpu.get();
 }
 
-#define INSTANTIATE(T) template void open_backend(Worker<T>&);
+std::vector<Whereabouts> survey_ranks(MPI_Comm communicator, const Options& options) {
+  const Transport transport(communicator);
+  Worker<double> worker(transport, bind_gpu);
+  std::vector<Whereabouts> places;
+  transport.together([&] {
+    worker.binding = bind_rank(transport, options, 0);
+    worker.host = make_host_backend<double>(1);
+    bind_gpu(worker, HUGE_VAL);
+    places = transport.from_all(worker.binding.place);
+  });
+  return places;
+}
+
+#define INSTANTIATE(T) template void bind_gpu(Worker<T>&, double);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace frond

@@ -3,6 +3,7 @@
 #include "misc/error.hpp"
 #include "misc/stopwatch.hpp"
 #include "sparse/accuracy/mpi/worker.hpp"
+#include "sparse/solver/gpu_module.hpp"
 #include "sparse/solver/intake.hpp"
 #include "sparse/solver/mpi/binding.hpp"
 #include "sparse/solver/mpi/gathering.hpp"
@@ -28,9 +29,13 @@ template <class T> class DistributedSolver final : public Calls<T> {
 
  public:
   DistributedSolver(MPI_Comm communicator, const Options& options, LocalMaker<T> make_local, bool has_followers)
-      : transport_(communicator), worker_(transport_), make_local_(make_local), has_followers_(has_followers) {
+      : transport_(communicator),
+        worker_(transport_, bind_gpu<T>),
+        make_local_(make_local),
+        has_followers_(has_followers) {
     transport_.together([&] {
       worker_.binding = bind_rank(transport_, options, int(sizeof(T)) + is_complex<T>);
+      worker_.host = make_host_backend<T>(worker_.options.threads), worker_.backend = worker_.host.get();
       worker_.given = Partition(transport_, 0);
       report_.ranks = transport_.size();
     });
@@ -167,7 +172,7 @@ template <class T> class DistributedSolver final : public Calls<T> {
   Report whole_report() const {
     Report report = local_ ? local_->report() : Report();
     report.threads = worker_.options.threads, report.ranks = transport_.size(), report.rank_bytes = worker_.most_bytes;
-    if (worker_.binding.is_pinned) report.device_name += ", pinned to one core by the launcher";
+    if (worker_.binding.place.is_pinned) report.device_name += ", pinned to one core by the launcher";
     return report;
   }
 
@@ -176,7 +181,7 @@ template <class T> class DistributedSolver final : public Calls<T> {
     Options options = worker_.options;
     options.threads = worker_.binding.ordering_threads;
     local_ = make_local_(options, [this] {
-      everywhere([](W& w) { open_backend(w); });
+      everywhere([](W& w) { bind_gpu(w, 0); });
       return make_distributed_backend(worker_);
     });
   }
@@ -191,7 +196,8 @@ template <class T> class DistributedSolver final : public Calls<T> {
     const Partition given = worker_.given;
     const GatheredPattern whole = everywhere([](W& w) {
       GatheredPattern gathered = gather_pattern(w.transport, w.offer.pattern, w.options.stream, w.options.threads);
-      w.given = gathered.entries;
+      w.given = gathered.entries,
+      w.data_device = gathered.entries.count() > 0 ? device_of(w.offer.pattern.inner.data) : none;
       return gathered;
     });
     if (worker_.given == given) local_ = std::move(before);
@@ -204,11 +210,11 @@ template <class T> class DistributedSolver final : public Calls<T> {
     std::unique_ptr<Calls<T>> kept = std::move(local_);  // lost on a failure, since its factors are out of date
     const bool any = everywhere([gathers = worker_.gathers_values()](W& w) {
       if (const int device = w.given.count() > 0 ? device_of(w.offer.values) : none; device != none) {
-        w.given_values.resize(w.given.count());
+        w.data_device = device, w.given_values.resize(w.given.count());
         gpu_module().copy(w.offer.values, w.given.count() * sizeof(T), w.given_values.data(), device, w.options.stream);
         w.offer.values = w.given_values.data();
       }
-      const bool found = std::ranges::max(w.transport.from_all(int(w.offer.values != nullptr))) > 0;
+      const bool found = w.transport.on_any(w.offer.values != nullptr);
       if (found && !w.offer.values && w.given.count() > 0)
         fail(ErrorCode::invalid_input, "the values are a null pointer");
       if (found && gathers) w.given_values = w.given.gathered(w.offer.values);

@@ -5,6 +5,7 @@
 #include "misc/error.hpp"
 #include "misc/launch.hpp"
 #include "misc/mpi/transport.hpp"
+#include "sparse/solver/mpi/binding.hpp"
 #include "sparse/solver/mpi/distributed_solver.hpp"
 
 namespace frond {
@@ -12,7 +13,8 @@ namespace {
 
 using Follow = void (*)(MPI_Comm, const Options&);
 #define FOLLOW(T) follow_solver<T>,
-constexpr Follow ways_to_follow[] = {FROND_FOR_EACH_SCALAR(FOLLOW)};
+void follow_survey(MPI_Comm communicator, const Options& options) { survey_ranks(communicator, options); }
+constexpr Follow ways_to_follow[] = {FROND_FOR_EACH_SCALAR(FOLLOW) follow_survey};
 
 class MpiRanks final : public Ranks {
  public:
@@ -25,13 +27,22 @@ class MpiRanks final : public Ranks {
   }
   FROND_FOR_EACH_SCALAR(SPREAD)
 
+  std::vector<Whereabouts> survey(const Options& options) const override {
+    summon(follow_survey);
+    return survey_ranks(communicator_, options);
+  }
+
  private:
+  void summon(Follow follow) const {
+    auto way = int(std::ranges::find(ways_to_follow, follow) - ways_to_follow);
+    if (followers_) followers_->announce(&way, sizeof(way));
+  }
+
   template <class T> std::unique_ptr<Calls<T>> make(const Options& options, LocalMaker<T> make_local) const {
     int size = 0;
     MPI_Comm_size(communicator_, &size);
     if (size == 1) return make_local(options, nullptr);
-    auto way = int(std::ranges::find(ways_to_follow, &follow_solver<T>) - ways_to_follow);
-    if (followers_) followers_->announce(&way, sizeof(way));
+    summon(follow_solver<T>);
     return make_distributed_solver<T>(communicator_, options, make_local, followers_ != nullptr);
   }
 

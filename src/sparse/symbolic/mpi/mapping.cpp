@@ -79,8 +79,18 @@ class Mapper {
       if (next.time < best.time) best = std::move(next), best_count = shared.size();
     }
     mapping_.tops.insert(mapping_.tops.end(), shared.begin(), shared.begin() + best_count);
+    // The first rank holds the whole pattern too, so it takes the part with the smaller update matrices.
+    if (first == 0 && !best.parts[1].empty() &&
+        updates_of(best.parts[1]) / (count - best.first_ranks) < updates_of(best.parts[0]) / best.first_ranks)
+      std::swap(best.parts[0], best.parts[1]), best.first_ranks = count - best.first_ranks;
     assign(std::move(best.parts[0]), first, best.first_ranks);
     assign(std::move(best.parts[1]), first + best.first_ranks, count - best.first_ranks);
+  }
+
+  double updates_of(const Forest& forest) const {
+    double entries = 0;
+    for (const Index root : forest) entries += std::pow(plan_.updates(root), 2);
+    return entries;
   }
 
   // Deals the subtrees to two halves of the group, the heaviest first, and then fits the halves to what they got.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <algorithm>
+
+#include "misc/types.hpp"
+
+namespace frond {
+
+// A column-major matrix.
+template <class T> struct Columns {
+  T* data;
+  Index leading;
+
+  FROND_HOST_DEVICE T& operator()(Index i, Index j) const { return data[i + Offset{j} * leading]; }
+  FROND_HOST_DEVICE Columns from(Index i, Index j) const { return {data + i + Offset{j} * leading, leading}; }
+};
+
+template <class T> void copy_columns(Index rows, Index columns, Columns<T> from, Columns<T> to) {
+  for (Index j = 0; j < columns && rows > 0; ++j) std::copy_n(&from(0, j), rows, &to(0, j));
+}
+
+}  // namespace frond

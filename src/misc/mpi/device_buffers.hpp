@@ -1,0 +1,21 @@
+#pragma once
+
+#include "misc/mpi/transport.hpp"
+
+namespace frond {
+
+// Whether MPI says that it takes CUDA device buffers.
+bool mpi_offers_device_buffers();
+
+// Two buffers of `probe_bytes` in a rank's device memory, or in its host's, and how to copy to and from them.
+struct Probe {
+  void *outgoing, *incoming;
+  std::function<void(const void* from, void* to)> copy;
+};
+constexpr Offset probe_bytes = 1 << 18;  // too long to be sent eagerly
+
+// Collective. Passes the buffers round a ring, and tells whether all arrived intact. An MPI that does not offer device
+// buffers would crash.
+bool passes_buffers(const Transport& transport, const Probe& probe);
+
+}  // namespace frond

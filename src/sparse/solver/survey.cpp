@@ -1,0 +1,33 @@
+#include "sparse/solver/survey.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "misc/launch.hpp"
+#include "sparse/solver/calls.hpp"
+#include "sparse/solver/intake.hpp"
+
+namespace frond {
+
+Whereabouts locate_process(int threads) {
+  Whereabouts place{.threads = threads};
+  gethostname(place.host.letters.data(), place.host.letters.size() - 1);
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof(cores), &cores);
+  place.cores = CPU_COUNT(&cores);
+  return place;
+}
+
+std::vector<Whereabouts> survey(const Options& options, const Ranks* ranks) {
+  if (ranks) return ranks->survey(options);
+  options.validate();
+  Whereabouts place = locate_process(threads_for(options));
+  if (options.device.type == Device::Type::cpu) return {place};
+  if (auto backend = open_gpu<double>(DeviceChoice(options, none, place.threads, false), place)) {
+    const auto inside = backend->enter();
+    backend.reset();
+  }
+  return {place};
+}
+
+}  // namespace frond

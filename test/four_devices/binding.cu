@@ -1,0 +1,160 @@
+// Which of four devices a solver takes, and that all its work stays there. Run it on one rank, and on four.
+#include <thread>
+
+#include "four_devices/layer.hpp"
+#include "misc/launch.hpp"
+#include "mpi/parts.hpp"
+#include "support/device_copy.hpp"
+
+namespace frond::test {
+namespace {
+
+using Devices = std::vector<int>;
+
+class FourDevices : public OnGpu {
+ protected:
+  void SetUp() override { OnGpu::SetUp(), layer::reset(); }
+  void TearDown() override { EXPECT_EQ(layer::take_faults(), std::vector<std::string>()); }
+
+  static Options threaded(Device device = Device::gpu()) {
+    Options chosen = with_tiny_blocks(options_on(device), 16);
+    chosen.threads = 4;
+    return chosen;
+  }
+
+  // Returns the device that it worked on.
+  int solve_alone(const Options& chosen, const double* values = nullptr) const {
+    Solver<double> solver(chosen);
+    solver.factor({arrays_.pattern(), values ? values : arrays_.values.data()});
+    EXPECT_TRUE(solves(solver, a_));
+    return solver.report().device.index;
+  }
+
+  void solve_on_ranks() {
+    Solver<double> solver(MPI_COMM_WORLD, threaded());
+    solver.factor(Part<double>(a_, Block(a_.n, random_)).view());
+    EXPECT_TRUE(solves_in_blocks(solver, a_));
+  }
+
+  static Whereabouts own_place() { return survey(threaded(), RanksOf<MPI_Comm>::join(MPI_COMM_WORLD).get())[rank()]; }
+
+  Random random_{1, false};
+  Matrix a_ = grid_matrix(10, Kind::symmetric, random_);
+  Arrays<double> arrays_{a_};
+};
+
+__global__ void increment(int* counter) { ++*counter; }
+
+TEST_F(FourDevices, TheApplicationsDeviceIsKeptAndNoOtherGetsAContext) {
+  check(cudaSetDevice(1));
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, 0));
+  const DeviceCopy counter(std::vector{0});
+  increment<<<1, 1, 0, stream>>>(counter.data());
+  EXPECT_EQ(solve_alone(threaded()), 1);
+  std::thread([&] { EXPECT_EQ(solve_alone(threaded()), 1); }).join();
+  increment<<<1, 1, 0, stream>>>(counter.data());
+  EXPECT_EQ(counter.host(stream), std::vector{2});
+  check(cudaStreamDestroy(stream));
+  EXPECT_EQ(layer::contexts(), Devices{1});
+}
+
+TEST_F(FourDevices, TheOptionComesBeforeTheDataAndTheDataBeforeTheApplication) {
+  check(cudaSetDevice(2));
+  const DeviceCopy values(arrays_.values);
+  check(cudaSetDevice(1));
+  EXPECT_EQ(solve_alone(threaded(), values.data()), 2);
+  EXPECT_EQ(solve_alone(threaded(Device::gpu(3)), values.data()), 3);
+  EXPECT_EQ(layer::contexts(), (Devices{1, 2, 3}));
+  int current = none;
+  check(cudaGetDevice(&current));
+  EXPECT_EQ(current, 1);
+  check(cudaSetDevice(2));
+}
+
+TEST_F(FourDevices, ASolverMayChangeThreads) {
+  auto solver = std::make_unique<Solver<double>>(threaded(Device::gpu(2)));
+  std::thread([&] { solver->factor(arrays_.view()); }).join();
+  std::thread([&] { EXPECT_TRUE(solves(*solver, a_)); }).join();
+  std::thread([&] { solver.reset(); }).join();
+  EXPECT_EQ(layer::contexts(), Devices{2});
+}
+
+// Large enough for the libraries, their lanes, and the thread that loads them.
+TEST_F(FourDevices, TheLibrariesWorkOnTheSolversDevice) {
+  const Matrix a = grid_matrix(114, Kind::positive_definite, random_);
+  Options chosen = options_on(Device::gpu(3));
+  Solver<double> solver(chosen);
+  solver.factor(Arrays<double>(a).view());
+  EXPECT_GT(solver.report().flops, 4e12);
+  EXPECT_EQ(layer::contexts(), Devices{3});
+}
+
+TEST_F(FourDevices, EachGuardThatIsRemovedShows) {
+  int removed = 0, caught = 0;
+  for (;; ++removed) {
+    layer::reset(), layer::skip_change(removed + 1);
+    solve_alone(threaded(Device::gpu(2)));
+    if (!layer::has_skipped()) break;
+    caught += !layer::take_faults().empty() || layer::contexts() != Devices{2};
+  }
+  std::printf("%d of %d removed guards were caught\n", caught, removed);
+  // The others enclose no call to CUDA.
+  EXPECT_GE(caught, 5);
+}
+
+TEST_F(FourDevices, RanksSpreadOutByTheLaunchersRank) {
+  solve_on_ranks();
+  EXPECT_EQ(layer::contexts(), Devices{rank() % layer::devices});
+  layer::reset();
+  EXPECT_EQ(solve_alone(threaded()), rank() % layer::devices);
+  layer::reset();
+  const Whereabouts place = own_place();
+  EXPECT_EQ(place.gpu.rule, GpuRule::launcher);
+  EXPECT_EQ(place.sharers, 1);
+}
+
+TEST_F(FourDevices, RanksKeepTheDevicesThatTheApplicationSet) {
+  const int device = 3 - rank() / 2;
+  check(cudaSetDevice(device));
+  solve_on_ranks();
+  const Whereabouts place = own_place();
+  EXPECT_EQ(layer::contexts(), Devices{device});
+  EXPECT_EQ(place.gpu.rule, GpuRule::application);
+  EXPECT_EQ(place.sharers, std::min(ranks(), 2));
+}
+
+TEST_F(FourDevices, RanksTakeTheDevicesOfTheirData) {
+  const int device = (rank() + 1) % layer::devices;
+  check(cudaSetDevice(device));
+  const Part<double> part(a_, Block(a_.n, random_), {Format::triplets});
+  const DeviceCopy values(part.arrays.values);
+  check(cudaSetDevice(rank()));
+  Solver<double> solver(MPI_COMM_WORLD, threaded());
+  solver.factor({part.view().pattern, values.data()});
+  EXPECT_TRUE(solves_in_blocks(solver, a_));
+  EXPECT_EQ(solver.report().device, Device::gpu(1));
+  check(cudaSetDevice(device));
+}
+
+// Last, since it makes the process forget its launcher.
+TEST_F(FourDevices, RanksSpreadOutByTheirOwnRankWithoutALauncher) {
+  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}) unsetenv(name);
+  solve_on_ranks();
+  EXPECT_EQ(layer::contexts(), Devices{rank() % layer::devices});
+  layer::reset();
+  EXPECT_EQ(own_place().gpu.rule, GpuRule::communicator);
+}
+
+}  // namespace
+}  // namespace frond::test
+
+int main(int argc, char** argv) {
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
+  if (frond::test::rank() > 0) GTEST_FLAG_SET(brief, true);
+  testing::InitGoogleTest(&argc, argv);
+  const int status = RUN_ALL_TESTS();
+  MPI_Finalize();
+  return status;
+}
