@@ -66,21 +66,21 @@ def accurate(result: Result) -> bool:
     return result.get("backward_error", 1) <= (TOLERANCE if result["solver"] == OURS else PEER_TOLERANCE)
 
 
-def peer_runs(matrix: Path, peer: Path, timeout: int) -> Iterator[Result]:
+def peer_runs(matrix: Path, peer: Path, launcher: str, timeout: int) -> Iterator[Result]:
     if peer.name == "cholmod" and ".spd." not in matrix.name:
         return
     for mark, flags in LEVELS.items():
-        command = [str(peer.absolute()), str(matrix), *flags]
+        command = [*shlex.split(launcher), str(peer.absolute()), str(matrix), *flags]
         result = {**measure(command, timeout), "matrix": matrix.name, "solver": peer.name + mark}
         yield result
         if accurate(result) or result.get("failure", "").startswith("no answer"):
             return
 
 
-def runs(matrices: list[Path], peers: list[Path], ours: str | None, timeout: int) -> Iterator[Result]:
+def runs(matrices: list[Path], peers: list[Path], launcher: str, ours: str | None, timeout: int) -> Iterator[Result]:
     for matrix in matrices:
         for peer in peers:
-            yield from peer_runs(matrix, peer, timeout)
+            yield from peer_runs(matrix, peer, launcher, timeout)
         if ours:
             command = [word.replace("{}", str(matrix)) for word in shlex.split(ours)]
             yield {**measure(command, timeout), "matrix": matrix.name, "solver": OURS}
@@ -172,6 +172,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--ours", help="a command, in which {} stands for the matrix")
     parser.add_argument("--peer", action="append", type=Path, default=[], help="a driver made by build-peers")
+    parser.add_argument("--launcher", default="", help="a command that starts each peer, such as mpirun -n 4")
     parser.add_argument("--log", type=Path, help="gets one more line of JSON for each run")
     parser.add_argument("--markdown", action="store_true", help="run nothing, and print the tables of the log")
     parser.add_argument("--timeout", type=int, default=120, help="seconds for one run")
@@ -186,7 +187,7 @@ def main() -> None:
     else:
         if not args.matrices or not (args.peer or args.ours):
             parser.error("name at least one matrix and one solver")
-        results = list(follow(runs(args.matrices, args.peer, args.ours, args.timeout), args.log))
+        results = list(follow(runs(args.matrices, args.peer, args.launcher, args.ours, args.timeout), args.log))
     print_ratios(results)
     if missed := [r["matrix"] for r in results if r["solver"] == OURS and not accurate(r)]:
         raise SystemExit(f"not solved to {TOLERANCE}: {' '.join(missed)}")

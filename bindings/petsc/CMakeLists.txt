@@ -18,6 +18,8 @@ endif()
 
 add_library(frond_petsc MODULE plug_in.cpp)
 target_link_libraries(frond_petsc PRIVATE frond_petsc_dependencies)
+# PetscFinalize closes it, but the OpenMP threads that it started live on.
+target_link_options(frond_petsc PRIVATE LINKER:-z,nodelete)
 set_target_properties(frond_petsc PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN
                       INSTALL_RPATH_USE_LINK_PATH ON)
 include(GNUInstallDirs)

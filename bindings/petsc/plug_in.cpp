@@ -63,6 +63,12 @@ PetscErrorCode read_options(Mat f) {
   });
 }
 
+// Whether it is the refusal of a NaN or an infinity. PETSc passes those on, to tell of a failure further in.
+bool is_about_non_finite(const Error& error) {
+  return error.code() == ErrorCode::invalid_input &&
+         std::string_view(error.what()).find("not finite") != std::string::npos;
+}
+
 // A failure that other values might not meet is flagged, so that SNES and TS can recover, unless errors are asked for.
 PetscErrorCode factor_rows(Mat f, Mat a, const MatrixView<Scalar>& rows) {
   MatNullSpace right = nullptr, left = nullptr;
@@ -73,11 +79,13 @@ PetscErrorCode factor_rows(Mat f, Mat a, const MatrixView<Scalar>& rows) {
     try {
       factors_of(f).factor(rows, right || left);
     } catch (const Error& error) {
-      const bool numerical = error.code() == ErrorCode::singular || error.code() == ErrorCode::not_positive_definite;
+      const bool numerical = error.code() == ErrorCode::singular || error.code() == ErrorCode::not_positive_definite ||
+                             is_about_non_finite(error);
       if (!numerical || a->erroriffailure) throw;
       flagged = error.what();
     }
   }));
+  f->erroriffailure = a->erroriffailure;
   f->factorerrortype = flagged.empty() ? MAT_FACTOR_NOERROR : MAT_FACTOR_NUMERIC_ZEROPIVOT;
   if (!flagged.empty()) PetscCall(PetscInfo(f, "Frond: %s\n", flagged.c_str()));
   return success;
@@ -87,9 +95,17 @@ PetscErrorCode factor_rows(Mat f, Mat a, const MatrixView<Scalar>& rows) {
 PetscErrorCode get_own_rows(Mat a, bool is_distributed, Mat* rows) {
   const MatType type = is_distributed ? MATMPIAIJ : MATSEQAIJ;
   PetscBool is_csr = PETSC_FALSE;
+  PetscBool is_blocked = PETSC_FALSE;
   Mat whole = a;
   PetscCall(PetscObjectBaseTypeCompare(PetscObject(a), type, &is_csr));
-  PetscCall(is_csr ? PetscObjectReference(PetscObject(a)) : MatConvert(a, type, MAT_INITIAL_MATRIX, &whole));
+  PetscCall(PetscObjectTypeCompare(PetscObject(a), MATMPIBAIJ, &is_blocked));
+  if (is_blocked) {
+    // Before PETSc 3.20 its conversion counts as a change of the source, which would be factored again at each solve.
+    PetscCall(MatDuplicate(a, MAT_COPY_VALUES, &whole));
+    PetscCall(MatConvert(whole, type, MAT_INPLACE_MATRIX, &whole));
+  } else {
+    PetscCall(is_csr ? PetscObjectReference(PetscObject(a)) : MatConvert(a, type, MAT_INITIAL_MATRIX, &whole));
+  }
   *rows = whole;
   if (!is_distributed) return success;
   PetscCall(MatMPIAIJGetLocalMat(whole, MAT_INITIAL_MATRIX, rows));
@@ -117,12 +133,18 @@ PetscErrorCode factor_numeric(Mat f, Mat a, const MatFactorInfo* /*info*/) {
   return result;
 }
 
-// A failure here is always raised, since KSP would not notice a flag.
+// A failure here is raised, since KSP would not notice a flag. But a b that is not finite gives an infinite x.
 PetscErrorCode solve_arrays(Mat f, PetscInt columns, const PetscScalar* b, PetscInt b_step, PetscScalar* x,
                             PetscInt x_step, bool transposed) {
   return guarded([&] {
-    factors_of(f).solve({reinterpret_cast<const Scalar*>(b), f->rmap->n, columns, b_step},
-                        {reinterpret_cast<Scalar*>(x), f->rmap->n, columns, x_step}, transposed);
+    try {
+      factors_of(f).solve({reinterpret_cast<const Scalar*>(b), f->rmap->n, columns, b_step},
+                          {reinterpret_cast<Scalar*>(x), f->rmap->n, columns, x_step}, transposed);
+    } catch (const Error& error) {
+      if (!is_about_non_finite(error) || f->erroriffailure) throw;
+      for (std::int64_t j = 0; j < columns; ++j)
+        std::fill_n(x + j * x_step, f->rmap->n, std::numeric_limits<PetscReal>::infinity());
+    }
   });
 }
 

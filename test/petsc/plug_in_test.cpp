@@ -1,5 +1,6 @@
 // The plug-in as PETSc's users reach it: by options alone.
 #include <gtest/gtest.h>
+#include <petsc/private/petscimpl.h>
 #include <petscksp.h>
 
 #include <string>
@@ -143,6 +144,22 @@ TEST_F(PlugIn, NeverReportsConvergenceOnAFailure) {
   EXPECT_EQ(solve({3, 3}), PETSC_ERR_ARG_WRONG);
 }
 
+TEST_F(PlugIn, PassesOnWhatIsNotFiniteSoThatTheCallerCanRetry) {
+  set_up(MATSEQAIJ, {NAN, 1, 1, 2}, "-pc_type lu");
+  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+  CALL(solve({3, 3}));
+  CALL(KSPGetConvergedReason(ksp, &reason));
+  EXPECT_EQ(reason, KSP_DIVERGED_PC_FAILED);
+  fill({2, 1, 1, 2});
+  CALL(solve({3, INFINITY}));
+  EXPECT_TRUE(PetscIsInfScalar(x[0]) && PetscIsInfScalar(x[1]));
+  CALL(solve({3, 3}));
+  EXPECT_TRUE(x_is({1, 1}));
+
+  set_up(MATSEQAIJ, {2, 1, 1, 2}, "-pc_type lu -ksp_error_if_not_converged");
+  EXPECT_NE(solve({3, INFINITY}), 0);
+}
+
 TEST_F(PlugIn, GivesTheLeastSquaresSolutionWithAnAttachedNullSpace) {
   set_up(MATSEQAIJ, {1, -1, -2, 2}, "-pc_type lu");
   MatNullSpace constants = nullptr;
@@ -187,7 +204,11 @@ TEST_F(PlugIn, SolvesOnAllRanks) {
         CALL(VecShift(b, 1));
       }
       make_solver();
+      PetscObjectState before = 0, after = 0;
+      CALL(PetscObjectStateGet(PetscObject(a), &before));
       CALL(KSPSolve(ksp, b, found));
+      CALL(PetscObjectStateGet(PetscObject(a), &after));
+      EXPECT_EQ(after, before) << type << " would be factored again";
       PetscReal error = 1;
       CALL(VecAXPY(found, -1, expected));
       CALL(VecNorm(found, NORM_INFINITY, &error));
@@ -196,7 +217,7 @@ TEST_F(PlugIn, SolvesOnAllRanks) {
     }
 }
 
-TEST_F(PlugIn, ShowsItsReportAndIsNeverTheDefault) {
+TEST_F(PlugIn, ShowsItsReportAndLeavesPetscItsDefault) {
   set_up(MATSEQAIJ, {2, 1, 1, 2}, "-pc_type lu -mat_frond_ordering natural -ksp_view");
   testing::internal::CaptureStdout();
   CALL(solve({3, 3}));

@@ -35,6 +35,8 @@ template <class T> class Backend {
   virtual std::unique_ptr<System<T>> make_system(const Pattern& pattern) = 0;
   // Of the one last described.
   virtual std::unique_ptr<Factorization<T>> make_factorization(const FactorSpec& spec) = 0;
+  // Otherwise the scatter may go once the factorization is made.
+  virtual bool reads_scatter_later() const { return true; }
   // For fronts that ranks share. Its work is ordered with that of the factorizations.
   virtual std::unique_ptr<Workshop<T>> make_workshop() = 0;
 

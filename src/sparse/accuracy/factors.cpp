@@ -72,6 +72,7 @@ template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rule
     description();
     system_.set_order(tree(), spec().scatter);
     factorization_ = backend_.make_factorization(spec());
+    if (!backend_.reads_scatter_later()) scatter_ = {};
     setup_seconds_ += stopwatch.seconds();
   }
   monitor_->report(Phase::factorization);

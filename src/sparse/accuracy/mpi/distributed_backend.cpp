@@ -80,6 +80,7 @@ template <class T> class DistributedBackend final : public Backend<T> {
 
   Device device() const override { return worker_.backend->device(); }
   std::shared_ptr<void> enter() const override { return nullptr; }
+  bool reads_scatter_later() const override { return false; }
   bool can_hold(const Report& /*report*/) const override { return true; }
 
   std::unique_ptr<System<T>> make_system(const Pattern& pattern) override {

@@ -15,10 +15,8 @@ TopFronts<T>::TopFronts(const RankPlan& plan, Method method, int rank, int threa
     const bool is_held = shape.grid.holds(rank);
     Top& top = tops_.emplace_back(
         Top{given, {shape, method, is_held ? rank : shape.grid.first}, is_held, rank == shape.grid.first});
-    if (is_held) {
-      top.panel = std::exchange(panels_size_, panels_size_ + top.front.sides() * top.front.panel_size());
-      top.first_step = std::exchange(steps_size_, steps_size_ + shape.pivots);
-    }
+    top.panel = std::exchange(panels_size_, panels_size_ + top.panels_size());
+    top.first_step = std::exchange(steps_size_, steps_size_ + (is_held ? shape.pivots : 0));
     top.first_row = Index(positions_.size());
     for (Index i = 0; i < shape.rows && top.is_headed; ++i)
       positions_.push_back(i < shape.pivots ? given.first_position + i : none);
@@ -31,25 +29,26 @@ TopFronts<T>::TopFronts(const RankPlan& plan, Method method, int rank, int threa
   }
 }
 
-// The storage begins with all the panels or, away from the host, with room for one at a time. An update matrix takes
-// the first gap after them, and lasts until its parent is assembled.
+// The storage begins with all the panels or, away from the host, with room for one at a time. An update matrix lasts
+// until its parent is assembled, and takes the first gap that is free so long: on the host, that may be a later panel.
 template <class T> void TopFronts<T>::place_in_storage() {
-  Offset panels = on_host_ ? panels_size_ : 0;
-  for (const Top& top : tops_)
-    if (top.is_held) panels = std::max(panels, top.front.sides() * top.front.panel_size());
-  storage_size_ = panels;
-  std::map<Offset, Offset> live;
-  const auto size_of = [](const Top& top) { return top.is_held ? top.front.sides() * top.front.update_size() : 0; };
+  storage_size_ = on_host_ ? panels_size_ : 0;
+  for (const Top& top : tops_) storage_size_ = std::max(storage_size_, top.panels_size());
   for (Top& top : tops_) {
-    top.front.panels_start = on_host_ ? top.panel : 0;
-    Offset& start = top.front.updates_start = panels;
-    if (const Offset size = size_of(top); size > 0) {
+    top.front.panels_start = on_host_ ? top.panel : 0, top.front.updates_start = storage_size_;
+    for (const TopChild& child : children_of(top))
+      if (on_host_ && child.is_top && child.own != none)
+        tops_[child.own].front.updates_start = top.panel + top.panels_size();
+  }
+  std::map<Offset, Offset> live;
+  for (Top& top : tops_) {
+    if (Offset& start = top.front.updates_start; top.updates_size() > 0) {
       for (const auto& [begin, end] : live)
-        if (begin < start + size) start = end;
-      storage_size_ = std::max(storage_size_, live[start] = start + size);
+        if (begin < start + top.updates_size()) start = std::max(start, end);
+      storage_size_ = std::max(storage_size_, live[start] = start + top.updates_size());
     }
     for (const TopChild& child : children_of(top))
-      if (child.is_top && child.own != none && size_of(tops_[child.own]) > 0)
+      if (child.is_top && child.own != none && tops_[child.own].updates_size() > 0)
         live.erase(tops_[child.own].front.updates_start);
   }
 }
@@ -159,8 +158,8 @@ FactorStatus TopFronts<T>::factor(const T* entries, const PivotRules& rules,
 
 template <class T> void TopFronts<T>::start_front(const Top& top) const {
   const SharedFront<T>& front = top.front;
-  workshop_->clear(storage_.get() + front.panels_start, front.sides() * front.panel_size());
-  workshop_->clear(storage_.get() + front.updates_start, front.sides() * front.update_size());
+  workshop_->clear(storage_.get() + front.panels_start, top.panels_size());
+  workshop_->clear(storage_.get() + front.updates_start, top.updates_size());
   const Runs runs{
       {entry_runs_.get() + top.plan.first_entry, entry_runs_.get() + top.plan.end_entry}, row_zero_.get(), 1};
   workshop_->add(runs, entries_.get(), storage_.get());

@@ -58,6 +58,9 @@ template <class T> class TopFronts {
     std::optional<ExtendAddPlan> assembly_plan;
     std::optional<ExtendAdd<T>> assembly;
     Route<T> to_children;
+
+    Offset panels_size() const { return is_held ? front.sides() * front.panel_size() : 0; }
+    Offset updates_size() const { return is_held ? front.sides() * front.update_size() : 0; }
   };
 
   void place_in_storage();
