@@ -1,6 +1,6 @@
 // SuperLU_DIST, in METIS's order, with inverted diagonal blocks, and without its matching or its refinement. Its
 // symbolic analysis is part of its first factorization. Its OpenMP threads call a serial BLAS. With care: its
-// refinement; then its matching too, and its own call of METIS.
+// refinement, and tiny pivots replaced; then its parallel matching too, and its own call of METIS.
 #include <superlu_ddefs.h>
 #include <superlu_zdefs.h>
 

@@ -68,8 +68,12 @@ std::optional<Properties> properties_of(Solver<T>& solver, DenseView<const T> b,
 
 template <class T> Outcome solve_as(const Request& request, Problem& problem) {
   Solver<T> solver(request.ranks, with_progress_bar(request.options));
-  solver.factor(view_of(problem.matrix, take_values<T>(problem.matrix)));
-  problem.matrix.row = Array<Index>(), problem.matrix.column = Array<Index>();  // the solver has its own copy
+  Array<T> values = take_values<T>(problem.matrix);
+  // Each array goes as soon as the solver has its own copy.
+  solver.analyze(view_of(problem.matrix, values));
+  problem.matrix.row = Array<Index>(), problem.matrix.column = Array<Index>();
+  solver.refactor(values.data());
+  values = Array<T>();
   Entries& shape = problem.right_hand_sides;
   const Array<T> given = take_values<T>(shape);
   Array<T> found(given.size());
