@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "dense/columns.hpp"
+#include "misc/parallel.hpp"
 #include "misc/scalar.hpp"
 
 namespace frond::blas {
@@ -44,22 +45,36 @@ FROND_DECLARE(c, Complex<float>)
 FROND_DECLARE(z, Complex<double>)
 #undef FROND_DECLARE
 
+// BLAS is serial (see SerialBlas), so each thread calls it for a part of so many lines, if the flops are worth that.
+template <class Call> void in_parts(int threads, Index lines, double flops, Call call) {
+  constexpr double least_flops = 1e5;
+  const auto parts = Index(std::clamp<double>(flops / least_flops, 1, threads));
+  parallel_ranges(threads, lines, round_up(ceil_div(lines, parts), 16),
+                  [&](Index begin, Index end, int /*thread*/) { call(begin, end - begin); });
+}
+
 // C -= A B^T, or A B, for C of m rows and n columns.
 template <class T>
-void subtract_product(Index m, Index n, Index depth, Columns<T> a, Columns<T> b, bool transposed, Columns<T> c) {
+void subtract_product(int threads, Index m, Index n, Index depth, Columns<T> a, Columns<T> b, bool transposed,
+                      Columns<T> c) {
   if (m <= 0 || n <= 0 || depth <= 0) return;
-  if (m == 1)
-    Routines<T>::gemv(transposed ? "N" : "T", transposed ? n : depth, transposed ? depth : n, T(-1), b.data, b.leading,
-                      a.data, a.leading, T(1), c.data, c.leading, 1);
-  else
-    Routines<T>::gemm("N", transposed ? "T" : "N", m, n, depth, T(-1), a.data, a.leading, b.data, b.leading, T(1),
-                      c.data, c.leading, 1, 1);
+  in_parts(threads, n, 2.0 * m * n * depth, [&](Index j, Index count) {
+    const T* from = (transposed ? b.from(j, 0) : b.from(0, j)).data;
+    if (m == 1)
+      Routines<T>::gemv(transposed ? "N" : "T", transposed ? count : depth, transposed ? depth : count, T(-1), from,
+                        b.leading, a.data, a.leading, T(1), &c(0, j), c.leading, 1);
+    else
+      Routines<T>::gemm("N", transposed ? "T" : "N", m, count, depth, T(-1), a.data, a.leading, from, b.leading, T(1),
+                        &c(0, j), c.leading, 1, 1);
+  });
 }
 
 // X = X op(L)^-1 for a unit lower triangle of order n, where op is "N", "T" or "C".
-template <class T> void divide(Index m, Index n, Columns<T> x, Columns<T> l, Text op) {
-  if (m > 0 && n > 0)
-    Routines<T>::trsm("R", "L", op, "U", m, n, T(1), l.data, l.leading, x.data, x.leading, 1, 1, 1, 1);
+template <class T> void divide(int threads, Index m, Index n, Columns<T> x, Columns<T> l, Text op) {
+  if (m <= 0 || n <= 0) return;
+  in_parts(threads, m, double(m) * n * n, [&](Index i, Index count) {
+    Routines<T>::trsm("R", "L", op, "U", count, n, T(1), l.data, l.leading, &x(i, 0), x.leading, 1, 1, 1, 1);
+  });
 }
 
 }  // namespace frond::blas

@@ -140,7 +140,7 @@ void FrontElimination<T>::finish_block(const SharedFront<T>& front, Index block,
       for (Index j = 0; j < order; ++j) std::copy_n(&kept(0, steps[j].order[other] - begin), rows, &below(0, j));
     }
     // L21 = A21 M11^-T D^-1
-    blas::divide(rows, order, below, triangles[other], front.conjugates() ? "C" : "T");
+    blas::divide(front.threads, rows, order, below, triangles[other], front.conjugates() ? "C" : "T");
     front.divide(begin, end, rows, below, below);
   }
 }
@@ -203,7 +203,7 @@ void FrontElimination<T>::eliminate(const SharedFront<T>& front, const PivotRule
     reached = elimination.run(first, std::min(first + steps_between_updates, pivots));
     for (Index j = reached; j < pivots; j += update_width)
       for (int side = 0; side < front.sides(); ++side)
-        blas::subtract_product(rows - j, std::min(update_width, pivots - j), reached - first,
+        blas::subtract_product(front.threads, rows - j, std::min(update_width, pivots - j), reached - first,
                                sides[side].from(j, first), sides[1 - side].from(j, first), true,
                                sides[side].from(j, j));
   }

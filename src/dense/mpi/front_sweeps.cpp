@@ -32,7 +32,7 @@ template <class T> class Sweep {
       for (Index k = first; k < end; ++k) {
         if (down_.owns(k)) front_.grid->row().sum(own(k).data, count(size(k)), across_.owner(k));
         if (!across_.owns(k)) continue;
-        if (down_.owns(k)) add_own(k), blas::divide(columns_, size(k), whole(k), factor(k, k), "T");
+        if (down_.owns(k)) add_own(k), blas::divide(front_.threads, columns_, size(k), whole(k), factor(k, k), "T");
         front_.grid->column().broadcast(whole(k).data, count(size(k)), down_.owner(k));
         subtract_below(k, k + 1, end);
       }
@@ -67,7 +67,8 @@ template <class T> class Sweep {
         if (across_.owns(k)) {
           subtract_known(k, k + 1, end);
           front_.grid->column().sum(whole(k).data, count(size(k)), down_.owner(k));
-          if (down_.owns(k)) blas::divide(columns_, size(k), whole(k), factor(k, k), "N"), copy_to_own(k);
+          if (down_.owns(k))
+            blas::divide(front_.threads, columns_, size(k), whole(k), factor(k, k), "N"), copy_to_own(k);
         }
         if (down_.owns(k)) front_.grid->row().broadcast(own(k).data, count(size(k)), across_.owner(k));
       }
@@ -90,11 +91,13 @@ template <class T> class Sweep {
 
   // own(blocks) -= L(blocks, k) whole(k)
   void subtract_below(Index k, Index first, Index end) const {
-    blas::subtract_product(columns_, own_rows(first, end), size(k), whole(k), factor(first, k), true, own(first));
+    blas::subtract_product(front_.threads, columns_, own_rows(first, end), size(k), whole(k), factor(first, k), true,
+                           own(first));
   }
   // whole(k) -= L(blocks, k)^T own(blocks)
   void subtract_known(Index k, Index first, Index end) const {
-    blas::subtract_product(columns_, size(k), own_rows(first, end), own(first), factor(first, k), false, whole(k));
+    blas::subtract_product(front_.threads, columns_, size(k), own_rows(first, end), own(first), factor(first, k), false,
+                           whole(k));
   }
 
   // Sums the first rows on the head. Each block of pivots counts only where it was solved.

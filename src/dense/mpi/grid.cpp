@@ -33,13 +33,13 @@ Grid::~Grid() {
   if (mpi_is_running()) Cblacs_gridexit(context_);
 }
 
-BlasThreads::BlasThreads(int threads)
+SerialBlas::SerialBlas()
     : of_openmp_(omp_get_max_threads()), of_openblas_(openblas_get_num_threads ? openblas_get_num_threads() : 0) {
-  if (openblas_set_num_threads) openblas_set_num_threads(threads);
-  omp_set_num_threads(threads);
+  if (openblas_set_num_threads) openblas_set_num_threads(1);
+  omp_set_num_threads(1);
 }
 
-BlasThreads::~BlasThreads() {
+SerialBlas::~SerialBlas() {
   if (openblas_set_num_threads) openblas_set_num_threads(of_openblas_);
   omp_set_num_threads(of_openmp_);
 }

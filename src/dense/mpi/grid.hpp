@@ -24,13 +24,13 @@ class Grid {
   int context_;
 };
 
-// While it lives, BLAS takes this many threads, and not all the cores that the rank shares with others.
-class BlasThreads {
+// While it lives, BLAS starts no threads. Those of a second pool would spin on the cores that OpenMP's need.
+class SerialBlas {
  public:
-  explicit BlasThreads(int threads);
-  BlasThreads(const BlasThreads&) = delete;
-  BlasThreads& operator=(const BlasThreads&) = delete;
-  ~BlasThreads();
+  SerialBlas();
+  SerialBlas(const SerialBlas&) = delete;
+  SerialBlas& operator=(const SerialBlas&) = delete;
+  ~SerialBlas();
 
  private:
   int of_openmp_, of_openblas_;

@@ -20,8 +20,8 @@ template <class T> struct Step {
 };
 
 template <class T> struct SharedFront : FrontLayout {
-  SharedFront(const FrontShape& shape, Method method, int rank)
-      : FrontLayout(shape, method == Method::lu ? 2 : 1, rank), method(method) {}
+  SharedFront(const FrontShape& shape, Method method, int rank, int threads)
+      : FrontLayout(shape, method == Method::lu ? 2 : 1, rank), method(method), threads(threads) {}
 
   bool conjugates() const { return is_complex<T> && is_hermitian(method); }
 
@@ -39,6 +39,7 @@ template <class T> struct SharedFront : FrontLayout {
   void divide(Index begin, Index end, Index rows, Columns<T> from, Columns<T> to) const;
 
   Method method;
+  int threads;
   const Grid* grid = nullptr;
   Workshop<T>* workshop = nullptr;
   T *storage = nullptr, *panels = nullptr;  // the second is in the first, if the workshop is the host

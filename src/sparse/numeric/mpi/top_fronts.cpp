@@ -9,12 +9,12 @@ namespace frond {
 
 template <class T>
 TopFronts<T>::TopFronts(const RankPlan& plan, Method method, int rank, int threads, bool on_host)
-    : plan_(plan), rank_(rank), threads_(threads), on_host_(on_host) {
+    : plan_(plan), rank_(rank), on_host_(on_host) {
   for (const TopFront& given : plan.tops) {
     const FrontShape& shape = given.shape;
     const bool is_held = shape.grid.holds(rank);
     Top& top = tops_.emplace_back(
-        Top{given, {shape, method, is_held ? rank : shape.grid.first}, is_held, rank == shape.grid.first});
+        Top{given, {shape, method, is_held ? rank : shape.grid.first, threads}, is_held, rank == shape.grid.first});
     top.panel = std::exchange(panels_size_, panels_size_ + top.panels_size());
     top.first_step = std::exchange(steps_size_, steps_size_ + (is_held ? shape.pivots : 0));
     top.first_row = Index(positions_.size());
@@ -137,7 +137,7 @@ template <class T> void TopFronts<T>::prepare_to_factor(const PivotRules& rules)
 template <class T>
 FactorStatus TopFronts<T>::factor(const T* entries, const PivotRules& rules,
                                   const std::function<bool(Index, Range, Range, T*)>& copy_update) {
-  const BlasThreads blas_threads(threads_);
+  const SerialBlas serial_blas;
   const auto copy_or_clear = [&](Index root, Range rows, Range columns, T* to) {
     if (!copy_update(root, rows, columns, to)) workshop_->clear(to, Offset{rows.size()} * columns.size());
   };
@@ -194,7 +194,7 @@ template <class T> void TopFronts<T>::prepare_to_solve(Index columns) {
 }
 
 template <class T> void TopFronts<T>::forward(T* vectors, Index columns, bool transposed) {
-  const BlasThreads blas_threads(threads_);
+  const SerialBlas serial_blas;
   for (Top& top : tops_) {
     top.to_children.accumulate(vectors, vectors);
     if (top.is_held)
@@ -203,7 +203,7 @@ template <class T> void TopFronts<T>::forward(T* vectors, Index columns, bool tr
 }
 
 template <class T> void TopFronts<T>::backward(T* vectors, Index columns, bool transposed) {
-  const BlasThreads blas_threads(threads_);
+  const SerialBlas serial_blas;
   for (auto top = tops_.rbegin(); top != tops_.rend(); ++top) {
     if (top->is_held)
       sweep_backward(top->front, vectors + Offset{top->first_row} * columns, columns, transposed,

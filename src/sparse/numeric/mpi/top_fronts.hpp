@@ -73,7 +73,7 @@ template <class T> class TopFronts {
   }
 
   const RankPlan& plan_;
-  int rank_, threads_;
+  int rank_;
   bool on_host_;
   const Transport* transport_ = nullptr;
   std::unique_ptr<Workshop<T>> workshop_;
