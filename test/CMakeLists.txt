@@ -82,3 +82,6 @@ endforeach()
 
 include(integration.cmake)
 include(mpi.cmake)
+
+add_executable(frond_small_systems ../bench/small_systems.cpp)
+target_link_libraries(frond_small_systems PRIVATE frond Eigen3::Eigen)
