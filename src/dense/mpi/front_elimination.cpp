@@ -58,7 +58,7 @@ template <class T> void FrontElimination<T>::reserve_for(const SharedFront<T>& f
 template <class T> FrontOutcome FrontElimination<T>::factor(const SharedFront<T>& front, const PivotRules& rules) {
   if (front.shape.pivots == 0) return {};
   if (front.method == Method::cholesky) {
-    const Index failed = by_cholesky(front, rules.tiny);
+    const Index failed = by_blocks(front, rules);
     if (failed == none) trailing_.update_rest(front);
     return {.not_positive = failed};
   }
@@ -82,35 +82,29 @@ template <class T> FrontOutcome FrontElimination<T>::factor(const SharedFront<T>
   return {.growth = std::max(sizes.multiplier, sizes.entry)};
 }
 
-template <class T> Index FrontElimination<T>::by_cholesky(const SharedFront<T>& front, double tiny) {
-  for (Index begin = 0, end = 0; begin < front.shape.pivots; begin = end) {
-    end = std::min(begin + product_depth(front.shape), front.shape.pivots);
-    front.fetch({begin, end});
-    if (const Index failed = cholesky_columns(front, begin, end, tiny); failed != none) return failed;
-    trailing_.update_panel(front, begin, end);
-  }
-  return none;
-}
-
-template <class T> void FrontElimination<T>::by_blocks(const SharedFront<T>& front, const PivotRules& rules) {
+// Returns the step at which Cholesky failed, or `none`.
+template <class T> Index FrontElimination<T>::by_blocks(const SharedFront<T>& front, const PivotRules& rules) {
+  const bool cholesky = front.method == Method::cholesky;
   for (Index k = 0; k < front.shape.pivot_blocks(); ++k) {
     const Index begin = front.shape.start(k), end = front.shape.start(k + 1), order = end - begin;
     const std::array<Columns<T>, 2> triangles{{{triangles_.data(), order}, {triangles_.data() + order * order, order}}};
     front.fetch({begin, end});
+    if (const Index failed = cholesky ? cholesky_block(front, k, rules.tiny) : none; failed != none) return failed;
     if (front.has_diagonal(k)) {
       const auto block = [&](int side) {
         return front.panel(side).from(front.down.local(begin), front.across.local(begin));
       };
       for (int side = 0; side < 2; ++side) copy_columns(order, order, block(side % front.sides()), triangles[side]);
-      eliminate(front, rules, triangles.data(), order, begin, end);
+      if (!cholesky) eliminate(front, rules, triangles.data(), order, begin, end);
       for (int side = 0; side < front.sides(); ++side) copy_columns(order, order, triangles[side], block(side));
     }
-    share_steps(front, k);
+    if (!cholesky) share_steps(front, k);
     if (front.across.owns(k))
       front.grid->column().broadcast(triangles_.data(), front.sides() * order * order, front.down.owner(k));
     finish_block(front, k, triangles.data());
     trailing_.update_panel(front, begin, end);
   }
+  return none;
 }
 
 // Brings the rows left of a factored diagonal block and the columns under it into its order, and eliminates the latter.

@@ -1,8 +1,8 @@
 // The partial factorization of a shared front, by all the ranks of its grid.
 //
-// ScaLAPACK does Cholesky. The other methods go block by block with pivots sought inside each diagonal block, as on one
-// process. If whole-front pivoting is asked for, LU goes to ScaLAPACK instead; and if the result is not stable, the
-// head of the grid gathers the pivot columns and factors them alone.
+// It goes block by block, as on one process. ScaLAPACK factors a diagonal block for Cholesky; otherwise pivots are
+// sought inside it. If whole-front pivoting is asked for, ScaLAPACK takes all the panel of LU; and if the result is not
+// stable, the head of the grid gathers the pivot columns and factors them alone.
 #pragma once
 
 #include "dense/mpi/trailing_update.hpp"
@@ -35,8 +35,7 @@ template <class T> class FrontElimination {
     Array<T> diagonal, subdiagonal, lines;
   };
 
-  Index by_cholesky(const SharedFront<T>& front, double tiny);
-  void by_blocks(const SharedFront<T>& front, const PivotRules& rules);
+  Index by_blocks(const SharedFront<T>& front, const PivotRules& rules);
   void finish_block(const SharedFront<T>& front, Index block, const Columns<T>* triangles);
   bool on_head(const SharedFront<T>& front, const PivotRules& rules);
   void eliminate(const SharedFront<T>& front, const PivotRules& rules, const Columns<T>* sides, Index rows, Index begin,

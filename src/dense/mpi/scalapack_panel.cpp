@@ -67,20 +67,19 @@ template <class T> void divide_by_diagonal(const SharedFront<T>& front, Range st
 
 }  // namespace
 
-template <class T> Index cholesky_columns(const SharedFront<T>& front, Index begin, Index end, double tiny) {
-  const Range steps{begin, end};
+template <class T> Index cholesky_block(const SharedFront<T>& front, Index block, double tiny) {
+  const Range steps{front.shape.start(block), front.shape.start(block + 1)};
   const Described<T> top(front, 0, steps, steps);
   int failed = 0;
   blas::Routines<T>::ppotrf("L", top.rows(), top.data, 1, 1, top.descriptor.data(), failed, 1);
-  if (failed > 0) return begin + failed - 1;
+  if (failed > 0) return steps.begin + failed - 1;
   read_diagonal(front, steps, nullptr);
-  for (Index j = begin; j < end; ++j)
+  for (Index j = steps.begin; j < steps.end; ++j)
     if (const double root = real_part(front.steps[j].diagonal); !(root * root > tiny)) return j;
 
-  for (const Range rows : {Range{end, front.shape.pivots}, Range{front.shape.pivots, front.shape.rows}})
-    divide(Described<T>(front, 0, rows, steps), top, "L", "C", "N");  // L21 = A21 L11^-H
-  divide_by_diagonal(front, steps, 0);
-  for (Index j = begin; j < end; ++j) front.steps[j].diagonal *= front.steps[j].diagonal;
+  const Columns<T> triangle{top.data, front.panel_leading()};
+  if (front.has_diagonal(block)) front.divide(steps.begin, steps.end, steps.size(), triangle, triangle);
+  for (Index j = steps.begin; j < steps.end; ++j) front.steps[j].diagonal *= front.steps[j].diagonal;
   return none;
 }
 
@@ -112,8 +111,8 @@ template <class T> Index lu_panel(const SharedFront<T>& front, double tiny, int*
   return none;
 }
 
-#define INSTANTIATE(T)                                                          \
-  template Index cholesky_columns(const SharedFront<T>&, Index, Index, double); \
+#define INSTANTIATE(T)                                                 \
+  template Index cholesky_block(const SharedFront<T>&, Index, double); \
   template Index lu_panel(const SharedFront<T>&, double, int*);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -5,11 +5,11 @@
 
 namespace frond {
 
-// Makes some steps, in whole blocks whose columns hold the updates of the earlier ones. Returns a step whose pivot is
-// at most `tiny`, which leaves the panel useless, or else `none`.
-template <class T> Index cholesky_columns(const SharedFront<T>& front, Index begin, Index end, double tiny);
+// Factors a diagonal block that holds the updates of the earlier ones, and tells the grid its steps. Returns a step
+// whose pivot is at most `tiny`, which leaves the panel useless, or else `none`.
+template <class T> Index cholesky_block(const SharedFront<T>& front, Index block, double tiny);
 
-// Likewise for all the steps, with partial pivoting among the pivot rows. `interchanges` has room for them and for a
+// Likewise for the whole panel, with partial pivoting among the pivot rows. `interchanges` has room for them and for a
 // block more.
 template <class T> Index lu_panel(const SharedFront<T>& front, double tiny, int* interchanges);
 
