@@ -49,6 +49,9 @@ template <class T> class Workshop {
   virtual ~Workshop() = default;
 
   virtual std::shared_ptr<void> allocate(Offset bytes) = 0;
+  // For MPI to see. Small allocations share a GPU's pages, and UCX fails to map a page again when one of them is
+  // replaced.
+  std::shared_ptr<void> allocate_mailbox(Offset bytes) { return allocate(round_up(bytes, 2 << 20)); }
   // Host memory that is quick to copy to and from.
   virtual std::shared_ptr<void> allocate_staging(Offset bytes) = 0;
   // Makes room for the operands of products with so many rows and columns together.

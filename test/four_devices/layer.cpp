@@ -207,6 +207,7 @@ extern "C" cudaError_t __wrap_cudaGetDriverEntryPointByVersion(const char* name,
 // These take the place of the library's questions to the driver.
 namespace frond {
 
+bool has_gpu_driver() { return true; }
 const GpuModule& gpu_module() { return *frond_gpu_module(); }
 int device_of(const void* data) { return test::layer::owner_of(data); }
 int current_device() { return test::layer::current; }

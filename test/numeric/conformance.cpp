@@ -207,7 +207,7 @@ TEST_P(Conformance, FailedPivotsInLargeFronts) {
     const Pattern& pattern = problem.pattern;
     for (Index i = 0; i < 310; i += 50)
       for (Index k = pattern.starts[i]; pattern.columns[k] < 310; ++k)
-        problem.values[k] = problem.values[pattern.mirror[k]] = 0;
+        problem.values[k] = problem.values[pattern.mirror()[k]] = 0;
     EXPECT_EQ(delay_until_stable(GetParam(), problem), 1);
   });
 }
@@ -296,7 +296,8 @@ TEST_P(Conformance, GrowthCoversTheFactorsAndWhatIsNotFinite) {
     Trial trial(GetParam(), problem);
     const Index last_in_row = problem.pattern.starts[1] - 1;
     const Number pivot = std::exchange(problem.diagonal(0), 0x1p-20);
-    EXPECT_GE(trial.factor(fast).growth, 0.99 * 0x1p20 * std::abs(problem.values[problem.pattern.mirror[last_in_row]]));
+    EXPECT_GE(trial.factor(fast).growth,
+              0.99 * 0x1p20 * std::abs(problem.values[problem.pattern.mirror()[last_in_row]]));
     problem.diagonal(0) = pivot;
 
     for (const Index entry : {last_in_row, problem.pattern.diagonal[40], problem.pattern.diagonal[210]})

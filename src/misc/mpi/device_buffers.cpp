@@ -6,8 +6,29 @@
 extern "C" [[gnu::weak]] int MPIX_Query_cuda_support();  // NOLINT(readability-identifier-naming)
 
 namespace frond {
+namespace {
 
-bool mpi_offers_device_buffers() { return MPIX_Query_cuda_support && MPIX_Query_cuda_support() == 1; }
+// A boolean control variable of Open MPI.
+bool is_switched_on(const char* name) {
+  int level = 0, index = 0, count = 0;
+  bool value = false;
+  MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
+  if (MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS) return false;
+  if (MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS &&
+      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) == MPI_SUCCESS)
+    MPI_T_cvar_read(handle, &value), MPI_T_cvar_handle_free(&handle);
+  MPI_T_finalize();
+  return value;
+}
+
+}  // namespace
+
+bool mpi_offers_device_buffers(bool vouches) {
+  if (!MPIX_Query_cuda_support || MPIX_Query_cuda_support() != 1) return false;
+  const std::string library = mpi_library();
+  const bool is_vague = library.starts_with("Open MPI v3.") || library.starts_with("Open MPI v4.");
+  return !is_vague || (vouches && is_switched_on("opal_cuda_support"));
+}
 
 bool passes_buffers(const Transport& transport, const Probe& probe) {
   const auto message_of = [](int rank) {

@@ -4,8 +4,9 @@
 
 namespace frond {
 
-// Whether MPI says that it takes CUDA device buffers.
-bool mpi_offers_device_buffers();
+// Whether MPI says that it takes CUDA device buffers. Before version 5, Open MPI tells only how it was built, and its
+// transport may still crash on them. That counts only if the user `vouches` for it.
+bool mpi_offers_device_buffers(bool vouches);
 
 // Two buffers of `probe_bytes` in a rank's device memory, or in its host's, and how to copy to and from them.
 struct Probe {

@@ -55,6 +55,13 @@ bool mpi_is_running() {
   return started && !ended;
 }
 
+std::string mpi_library() {
+  std::array<char, 8192> name{};  // as long as any allows, since this may not be the one that Frond was built for
+  int length = 0;
+  MPI_Get_library_version(name.data(), &length);
+  return name.data();
+}
+
 Exchange::~Exchange() {
   if (requests_.empty() || !mpi_is_running()) return;
   for (MPI_Request& request : requests_)

@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "misc/array.hpp"
@@ -17,6 +18,8 @@
 namespace frond {
 
 bool mpi_is_running();
+// Its name and version.
+std::string mpi_library();
 
 struct Message {
   int peer;

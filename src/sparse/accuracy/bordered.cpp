@@ -80,7 +80,7 @@ template <class T> class Elimination {
       for (Index k = pattern_.starts[i]; k < pattern_.starts[i + 1]; ++k)
         if (const Index j = pattern_.columns[k]; a_.place[j] == none) {
           in_row = std::max(in_row, rough_magnitude(a_.values[k]) * scales_.column_scales[j]);
-          in_column = std::max(in_column, rough_magnitude(a_.values[pattern_.mirror[k]]) * scales_.row_scales[j]);
+          in_column = std::max(in_column, rough_magnitude(a_.values[mirror_[k]]) * scales_.row_scales[j]);
         }
       scales_.row_scales[i] = scale_for(in_row, false);
       scales_.column_scales[i] = scale_for(method_ == Method::lu ? in_column : in_row, false);
@@ -88,7 +88,7 @@ template <class T> class Elimination {
   }
 
   Wide<T> scaled(Index k) const {
-    return Wide<T>(a_.values[k]) * scales_.row_scales[pattern_.columns[pattern_.mirror[k]]] *
+    return Wide<T>(a_.values[k]) * scales_.row_scales[pattern_.columns[mirror_[k]]] *
            scales_.column_scales[pattern_.columns[k]];
   }
 
@@ -97,7 +97,7 @@ template <class T> class Elimination {
     parallel_for(settings_.threads, Index(packed.size()), 1 << 14, [&](Index e) {
       const Index k = scatter_.sources[e];
       const T value(scaled(k));
-      packed[e] = !is_hermitian(method_) ? value : pattern_.mirror[k] == k ? T(real_part(value)) : conjugate(value);
+      packed[e] = !is_hermitian(method_) ? value : mirror_[k] == k ? T(real_part(value)) : conjugate(value);
     });
     return packed;
   }
@@ -161,6 +161,7 @@ template <class T> class Elimination {
 
   const BorderedMatrix<T>& a_;
   const Pattern& pattern_;
+  const Array<Index>& mirror_ = pattern_.mirror();
   const Settings& settings_;
   PivotRules rules_;
   Method method_;

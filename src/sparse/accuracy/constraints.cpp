@@ -60,12 +60,13 @@ Constraints find_constraints(const Pattern& pattern, const EntrySizes& entries, 
   Constraints constraints{Array<char>(n), {}};
   parallel_for(threads, n, grain, [&](Index i) { constraints.is_constraint[i] = char(is_weak(pattern, entries, i)); });
 
+  const Array<Index>& mirror = pattern.mirror();
   const auto for_constraints = [&](Index j, auto visit) {
     if (constraints.is_constraint[j]) return;
     for (Index k = pattern.starts[j]; k < pattern.starts[j + 1]; ++k)
       if (const Index i = pattern.columns[k];
           constraints.is_constraint[i] &&
-          std::min(scaled_size(entries, j, i, k), scaled_size(entries, i, j, pattern.mirror[k])) > negligible)
+          std::min(scaled_size(entries, j, i, k), scaled_size(entries, i, j, mirror[k])) > negligible)
         visit(i);
   };
   Lists& lists = constraints.on_unknown;
@@ -93,7 +94,7 @@ bool is_saddle_point(const Pattern& pattern, const EntrySizes& entries, const Co
     if (!constraints.is_constraint[i]) continue;
     if (entries.sizes[pattern.diagonal[i]] > 0) return false;
     for (Index k = pattern.starts[i]; k < pattern.starts[i + 1]; ++k)
-      if (pattern.is_padding(k) != pattern.is_padding(pattern.mirror[k])) return false;
+      if (pattern.is_padding(k) != pattern.is_padding(pattern.mirror()[k])) return false;
   }
   return true;
 }

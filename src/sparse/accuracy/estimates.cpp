@@ -67,7 +67,7 @@ template <class T> Array<double> Estimates<T>::absolute_product(const Array<doub
   parallel_for(threads_, pattern_.n, 4096, [&](Index i) {
     double sum = 0;
     for (Index k = pattern_.starts[i]; k < pattern_.starts[i + 1]; ++k)
-      sum += entries_.sizes[operation == Operation::plain ? k : pattern_.mirror[k]] * v[pattern_.columns[k]];
+      sum += entries_.sizes[operation == Operation::plain ? k : pattern_.mirror()[k]] * v[pattern_.columns[k]];
     product[i] = sum;
   });
   return product;

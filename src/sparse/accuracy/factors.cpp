@@ -1,5 +1,7 @@
 #include "sparse/accuracy/factors.hpp"
 
+#include <malloc.h>
+
 #include "misc/stopwatch.hpp"
 
 namespace frond {
@@ -39,7 +41,7 @@ template <class T> FactorSpec Factors<T>::spec() {
   const bool full = pattern_.conventions.storage == Storage::full;
   const Offset shared = bytes_of(pattern_.starts, pattern_.columns, pattern_.diagonal, pattern_.sources,
                                  pattern_.source_starts, tree().row_order, scatter_.starts, scatter_.sources) +
-                        (full ? bytes_of(pattern_.mirror, tree().column_order) : 0);
+                        (full ? bytes_of(pattern_.mirrors->entries, tree().column_order) : 0);
   return {plan_, scatter_, method_, narrow_, shared, false, monitor_};
 }
 
@@ -54,9 +56,9 @@ template <class T> const Report& Factors<T>::description() {
   report.flops = cost.flops;
 
   const Scatter& lines = spec().scatter;
-  report.host_bytes = bytes_of(pattern_.starts, pattern_.columns, pattern_.mirror, pattern_.diagonal, pattern_.sources,
-                               pattern_.source_starts, plan_.update_rows, plan_.parent_rows, tree().row_order,
-                               tree().column_order, lines.starts, lines.local, lines.sources);
+  report.host_bytes = bytes_of(pattern_.starts, pattern_.columns, pattern_.mirrors->entries, pattern_.diagonal,
+                               pattern_.sources, pattern_.source_starts, plan_.update_rows, plan_.parent_rows,
+                               tree().row_order, tree().column_order, lines.starts, lines.local, lines.sources);
   // The values as given and as packed; for each row two vectors, two positions, three scales and two sums.
   const std::size_t system_bytes = (pattern_.entries() + lines.sources.size() * (narrow_ ? 3 : 2) / 2) * sizeof(T) +
                                    pattern_.n * (2 * sizeof(T) + 2 * sizeof(Index) + 5 * sizeof(double));
@@ -70,6 +72,8 @@ template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rule
     const Stopwatch stopwatch;
     const Traced traced(monitor_, "allocation");
     description();
+    // The analysis has freed much, in pieces that are too small for the factors.
+    if (constexpr Index few_entries = 1 << 20; pattern_.entries() > few_entries) malloc_trim(0);
     system_.set_order(tree(), spec().scatter);
     factorization_ = backend_.make_factorization(spec());
     if (!backend_.reads_scatter_later()) scatter_ = {};

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <frond/matrix.hpp>
+#include <mutex>
 
 #include "misc/array.hpp"
 #include "misc/types.hpp"
@@ -13,7 +15,6 @@ struct Pattern {
   Index n = 0;
   Array<Index> starts;    // n + 1
   Array<Index> columns;   // of each entry
-  Array<Index> mirror;    // the entry (j, i) of each entry (i, j)
   Array<Index> diagonal;  // the entry (i, i) of each row
 
   // Without duplicates, source_starts is empty and entry k is the caller's value sources[k], or padding if that is
@@ -26,10 +27,25 @@ struct Pattern {
   Index given_entries = 0;
   Conventions conventions;
 
+  // Most solves of a matrix that is given as a triangle never ask for them, so they are then found on first use.
+  struct Mirrors {
+    Array<Index> entries;
+    int threads = 1;
+    std::mutex lock;
+    std::atomic<bool> are_known = false;
+  };
+  std::shared_ptr<Mirrors> mirrors = std::make_shared<Mirrors>();
+
+  // The entry (j, i) of each entry (i, j).
+  const Array<Index>& mirror() const {
+    if (!mirrors->are_known.load(std::memory_order_acquire)) find_mirrors();
+    return mirrors->entries;
+  }
   Index entries() const { return starts[n]; }
   bool is_padding(Index k) const {
     return source_starts.empty() ? sources[k] == none : source_starts[k] == source_starts[k + 1];
   }
+  void find_mirrors() const;
 };
 
 // Checks a view whose arrays are in host memory. Rows and entries are limited to 2^31 - 1 each.

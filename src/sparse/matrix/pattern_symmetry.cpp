@@ -44,17 +44,19 @@ template <class Size> void allocate_rows(Pattern& pattern, int threads, Size siz
   check_entry_limit(sizes_to_starts(pattern.starts, threads), "with both triangles and the diagonal, the matrix");
   pattern.columns.resize(pattern.entries());
   pattern.sources.resize(pattern.entries());
-  pattern.mirror.resize(pattern.entries());
 }
 
-// Sets the mirrors and the diagonal, if the rows are symmetric and have all of it. Stops soon if they are not.
-bool find_mirrors(Pattern& pattern, const SortedRows& rows, int threads) {
+// Sets the mirrors, and the diagonal unless null, if the rows are symmetric and have all of it. Stops soon if they are
+// not.
+bool pair_entries(const Pattern& pattern, const SortedRows& rows, Index* diagonal) {
+  Pattern::Mirrors& mirrors = *pattern.mirrors;
+  mirrors.entries.resize(rows.starts[pattern.n]);
   std::atomic<bool> complete = true;
   std::atomic<Offset> found = 0;
-  parallel_ranges(threads, pattern.n, 4 * row_grain, [&](Index begin, Index end, int /*thread*/) {
+  parallel_ranges(mirrors.threads, pattern.n, 4 * row_grain, [&](Index begin, Index end, int /*thread*/) {
     if (!complete.load(std::memory_order_relaxed)) return;
     EntryFinder finder(rows);
-    Index* mirror = pattern.mirror.data();
+    Index* mirror = mirrors.entries.data();
     Offset count = 0;
     for (Index i = begin; i < end; ++i) {
       const Index stop = rows.starts[i + 1];
@@ -65,13 +67,18 @@ bool find_mirrors(Pattern& pattern, const SortedRows& rows, int threads) {
         mirror[across] = k;
       }
       if (k == stop || rows.columns[k] != i) return complete.store(false);
-      pattern.diagonal[i] = mirror[k] = k;
+      mirror[k] = k;
+      if (diagonal) diagonal[i] = k;
       count += 2 * (k - rows.starts[i]) + 1;
     }
     found += count;
   });
-  return complete && found == rows.starts[pattern.n];
+  if (complete && found == rows.starts[pattern.n]) return mirrors.are_known = true;
+  mirrors.entries = Array<Index>();
+  return false;
 }
+
+SortedRows rows_of(const Pattern& pattern) { return {{pattern.starts.data(), 0}, {pattern.columns.data(), 0}}; }
 
 // A triangle's row holds its own entries on one side of the diagonal, and the reflected ones on the other.
 void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int threads) {
@@ -96,7 +103,6 @@ void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int
 
   Index* columns = pattern.columns.data();
   Index* sources = pattern.sources.data();
-  Index* mirror = pattern.mirror.data();
   std::atomic<Index> padding = 0;
   parallel_ranges(threads, pattern.n, row_grain, [&](Index first, Index last, int /*thread*/) {
     Index missing = 0;
@@ -106,7 +112,6 @@ void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int
       const bool is_given = end - begin < given.starts[i + 1] - given.starts[i];
       columns[k] = i;
       sources[k] = !is_given ? none : lower ? end : begin - 1;
-      mirror[k] = k;
       missing += !is_given;
     }
     padding += missing;
@@ -119,17 +124,11 @@ void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int
     columns[own] = j;
     columns[reflected] = i;
     sources[own] = sources[reflected] = source;
-    mirror[own] = reflected;
-    mirror[reflected] = own;
   });
 }
 
 bool copy_if_symmetric(Pattern& pattern, const SortedRows& given, int threads) {
-  pattern.mirror.resize(given.starts[pattern.n]);
-  if (!find_mirrors(pattern, given, threads)) {
-    pattern.mirror = {};
-    return false;
-  }
+  if (!pair_entries(pattern, given, pattern.diagonal.data())) return false;
   allocate_rows(pattern, threads, [&](Index i) { return given.starts[i + 1] - given.starts[i]; });
   parallel_for(threads, pattern.entries(), 1 << 16, [&](Index k) {
     pattern.columns[k] = given.columns[k];
@@ -173,14 +172,19 @@ void add_padding(Pattern& pattern, const SortedRows& given, int threads) {
     pattern.columns[pattern.starts[row + 1] - waiting[row] + rank] = column;
   });
   parallel_for(threads, n, row_grain, [&](Index i) { merge_row(pattern, given, i, waiting[i]); });
-  find_mirrors(pattern, {{pattern.starts.data(), 0}, {pattern.columns.data(), 0}}, threads);
+  pair_entries(pattern, rows_of(pattern), pattern.diagonal.data());
 }
 
 }  // namespace
 
+void Pattern::find_mirrors() const {
+  const std::lock_guard hold(mirrors->lock);
+  if (!mirrors->are_known) pair_entries(*this, rows_of(*this), nullptr);
+}
+
 void symmetrize(Pattern& pattern, const SortedRows& given, bool transposed, int threads) {
   const Storage storage = pattern.conventions.storage;
-  pattern.diagonal.resize(pattern.n);
+  pattern.diagonal.resize(pattern.n), pattern.mirrors->threads = threads;
   if (storage != Storage::full || pattern.n == 0)
     return reflect_triangle(pattern, given, stores(storage, 1, 0) != transposed, threads);
   if (!copy_if_symmetric(pattern, given, threads)) add_padding(pattern, given, threads);

@@ -11,7 +11,7 @@ struct SortedRows {
   IndexReader columns;
 };
 
-// Sets the rows, mirrors and diagonal to those of G + G^T + I, and the sources to entries of the given rows G.
+// Sets the rows and the diagonal to those of G + G^T + I, and the sources to entries of the given rows G.
 // The order and the conventions must be set. If `transposed`, G has the other triangle than they say.
 void symmetrize(Pattern& pattern, const SortedRows& given, bool transposed, int threads);
 

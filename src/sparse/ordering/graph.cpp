@@ -75,6 +75,7 @@ DegreeCensus take_census(const GraphView& graph, int threads) {
 RowGraph::RowGraph(const Pattern& pattern, std::span<const Index> matched_columns, int threads)
     : threads_(threads), view_{pattern.n, pattern.starts.data(), pattern.columns.data()} {
   if (matched_columns.empty()) return;
+  const Array<Index>& mirror = pattern.mirror();
   const Array<Index> matched_rows = inverse_permutation(matched_columns, threads);
   adopt(build_adjacency(pattern.n, threads, [&](Index row, std::vector<Index>& list) {
     list.push_back(row);
@@ -82,7 +83,7 @@ RowGraph::RowGraph(const Pattern& pattern, std::span<const Index> matched_column
       if (!pattern.is_padding(k)) list.push_back(matched_rows[pattern.columns[k]]);
     const Index column = matched_columns[row];
     for (Index k = pattern.starts[column]; k < pattern.starts[column + 1]; ++k)
-      if (!pattern.is_padding(pattern.mirror[k])) list.push_back(pattern.columns[k]);
+      if (!pattern.is_padding(mirror[k])) list.push_back(pattern.columns[k]);
   }));
 }
 

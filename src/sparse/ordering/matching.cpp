@@ -21,9 +21,10 @@ Index cost_of(double size) {
 // The diagonal counts double, since leaving it costs fill.
 Array<Index> entry_costs(const Pattern& pattern, std::span<const double> sizes, bool symmetric, int threads) {
   Array<Index> costs(pattern.entries());
+  const Array<Index>& mirror = pattern.mirror();
   parallel_for(threads, pattern.entries(), 1 << 15, [&](Index k) {
-    costs[k] = cost_of(symmetric ? std::min(sizes[k], sizes[pattern.mirror[k]]) : sizes[k]);
-    if (pattern.mirror[k] == k && costs[k] != forbidden) costs[k] -= octave;
+    costs[k] = cost_of(symmetric ? std::min(sizes[k], sizes[mirror[k]]) : sizes[k]);
+    if (mirror[k] == k && costs[k] != forbidden) costs[k] -= octave;
   });
   return costs;
 }
@@ -46,7 +47,7 @@ Assignment match_covered_part(const Pattern& pattern, const Array<Index>& costs,
     if (covered[j]) continue;
     Offset dual = forbidden;
     for (Index k = pattern.starts[j]; k < pattern.starts[j + 1]; ++k)
-      if (const Index i = pattern.columns[k], cost = costs[pattern.mirror[k]];
+      if (const Index i = pattern.columns[k], cost = costs[pattern.mirror()[k]];
           cost != forbidden && part.columns[i] != none)
         dual = std::min(dual, cost - (symmetric ? (part.row_duals[i] + part.column_duals[i]) / 2 : part.row_duals[i]));
     part.column_duals[j] = dual == forbidden ? 0 : dual;

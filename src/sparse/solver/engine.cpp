@@ -35,7 +35,7 @@ template <class T> std::unique_ptr<Engine<T>> Engine<T>::start(const Job& job, c
   };
 
   std::unique_ptr<Engine> gpu;
-  if (choice.gpu_before_ordering(job.pattern)) {
+  if (choice.gpu_before_ordering(job.pattern) && (choice.needs_gpu() || has_gpu_driver())) {
     // Starting CUDA and uploading the matrix overlap the ordering, unless the stream means another on another thread.
     constexpr std::uintptr_t per_thread_stream = 2;
     const bool stays_here = reinterpret_cast<std::uintptr_t>(job.options.stream) == per_thread_stream;

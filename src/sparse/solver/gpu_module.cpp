@@ -52,12 +52,14 @@ const Driver* loaded_driver() {
 
 // It stays loaded, since the CUDA runtime inside it must outlive every solver.
 const GpuModule& load_module() {
-  if (!dlopen(driver_name, RTLD_LAZY)) fail(ErrorCode::device_failure, "there is no GPU: no CUDA driver is installed");
+  if (!has_gpu_driver()) fail(ErrorCode::device_failure, "there is no GPU: no CUDA driver is installed");
   void* entry = load_entry("libfrond_cuda.so", "frond_gpu_module", "the GPU back end");
   return *reinterpret_cast<decltype(&frond_gpu_module)>(entry)();
 }
 
 }  // namespace
+
+bool has_gpu_driver() { return dlopen(driver_name, RTLD_LAZY) != nullptr; }
 
 const GpuModule& gpu_module() {
   static const GpuModule& module = load_module();

@@ -30,6 +30,8 @@ class GpuModule {
   ~GpuModule() = default;
 };
 
+// Loads it.
+bool has_gpu_driver();
 // Throws a device failure if there is no module or no driver.
 const GpuModule& gpu_module();
 

@@ -102,7 +102,7 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
     for_border(z.columns, [&](Index i, Offset c) { at(z, a_.unknowns[i], c) = T(0); });
     for (Offset c = 0; c < z.columns; ++c)
       for_border_rows([&](Index i, Index k, Index j) {
-        if (a_.place[j] == none) at(z, j, c) -= entry(a_.pattern.mirror[k], operation) * at(y, i, c);
+        if (a_.place[j] == none) at(z, j, c) -= entry(a_.pattern.mirror()[k], operation) * at(y, i, c);
       });
     const SolveReport report = Interior::solve(z, z, operation);
     for_border(z.columns, [&](Index i, Offset c) { at(z, a_.unknowns[i], c) = at(y, i, c); });
@@ -165,7 +165,7 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
           part(&at(s, 0, first), order(), columns, s.leading_dimension);
       for_border_rows([&](Index i, Index k, Index j) {
         if (first <= i && i < first + columns && a_.place[j] == none)
-          at(z, j, i - first) = a_.values[a_.pattern.mirror[k]];
+          at(z, j, i - first) = a_.values[a_.pattern.mirror()[k]];
       });
       Interior::solve(z, z, Operation::plain);
       for_border(columns, [&](Index i, Offset c) { at(part, i, c) = T(0); });
@@ -184,7 +184,7 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
 
   T entry(Index k, Operation operation) const {
     if (operation == Operation::plain) return a_.values[k];
-    return conjugate_if(operation == Operation::conjugate_transpose, a_.values[a_.pattern.mirror[k]]);
+    return conjugate_if(operation == Operation::conjugate_transpose, a_.values[a_.pattern.mirror()[k]]);
   }
 
   // Calls visit(the row's place in block 2, an entry, its column).

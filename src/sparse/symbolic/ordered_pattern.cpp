@@ -23,7 +23,7 @@ OrderedPattern::Line OrderedPattern::row(Index p, Index first, Room& room) const
 OrderedPattern::Line OrderedPattern::column(Index p, Index first, Room& room) const {
   graph_.prefetch_ahead(tree_.column_order, p);
   const Line line = is_symmetric() ? row(p, first, room) : scan(tree_.column_order[p], row_positions_, first, room);
-  for (OrderedEntry& across : line) across.entry = pattern_.mirror[across.entry];
+  for (OrderedEntry& across : line) across.entry = pattern_.mirror()[across.entry];
   return is_symmetric() ? line : without_padding(line);
 }
 

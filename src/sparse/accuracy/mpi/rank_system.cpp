@@ -71,10 +71,11 @@ template <class T> void RankSystem<T>::receive_rows(const Pattern* whole) {
   entries_ = Partition(transport_, pattern_.entries());
   pattern_.diagonal = rows_.scattered(whole ? whole->diagonal.data() : nullptr);
   pattern_.columns = entries_.scattered(whole ? whole->columns.data() : nullptr);
-  pattern_.mirror = entries_.scattered(whole ? whole->mirror.data() : nullptr);
+  Array<Index>& mirror = pattern_.mirrors->entries = entries_.scattered(whole ? whole->mirror().data() : nullptr);
   for (Index& entry : pattern_.diagonal) entry -= Index(entries_.first());
 
-  const Array<Index> rows = localize(pattern_.columns, rows_), entries = localize(pattern_.mirror, entries_);
+  const Array<Index> rows = localize(pattern_.columns, rows_), entries = localize(mirror, entries_);
+  pattern_.mirrors->are_known = true;
   ghost_rows_ = Index(rows.size()), ghost_entries_ = Index(entries.size());
   to_ghost_rows_ = Route<T>(transport_, rows_, rows);
   to_ghost_scales_ = Route<double>(transport_, rows_, rows);

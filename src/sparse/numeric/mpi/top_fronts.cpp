@@ -104,7 +104,9 @@ void TopFronts<T>::allocate(const Transport& transport, std::unique_ptr<Workshop
   const auto scalars = [&](Offset count) {
     return std::static_pointer_cast<T>(workshop_->allocate(count * sizeof(T)));
   };
-  storage_ = scalars(storage_size_), cutout_ = scalars(cutout_size_), mailbox_ = scalars(mailbox_size_);
+  storage_ = scalars(storage_size_), cutout_ = scalars(cutout_size_);
+  mailbox_ = direct ? std::static_pointer_cast<T>(workshop_->allocate_mailbox(mailbox_size_ * sizeof(T)))
+                    : scalars(mailbox_size_);
   wire_ = on_host_ || direct ? mailbox_
                              : std::static_pointer_cast<T>(workshop_->allocate_staging(mailbox_size_ * sizeof(T)));
   entries_ = scalars(std::ssize(plan_.entries));

@@ -49,10 +49,11 @@ template <class T> DeviceMessages settle_messages(Worker<T>& worker) {
   const Transport& transport = worker.transport;
   if (!transport.on_any(worker.gpu != nullptr)) return DeviceMessages::not_needed;
   if (transport.on_any(worker.options.gpu_aware_mpi == Switch::off)) return DeviceMessages::switched_off;
-  if (transport.on_any(!mpi_offers_device_buffers())) return DeviceMessages::not_offered;
+  if (transport.on_any(!mpi_offers_device_buffers(worker.options.gpu_aware_mpi == Switch::on)))
+    return DeviceMessages::not_offered;
   const auto inside = worker.enter();
   const std::unique_ptr<Workshop<T>> workshop = (worker.gpu ? worker.gpu : worker.host)->make_workshop();
-  const auto outgoing = workshop->allocate(probe_bytes), incoming = workshop->allocate(probe_bytes);
+  const auto outgoing = workshop->allocate_mailbox(probe_bytes), incoming = workshop->allocate_mailbox(probe_bytes);
   const auto copy = [&](const void* from, void* to) {
     workshop->copy(from, probe_bytes, to), workshop->finish(), workshop->rethrow_failure();
   };
@@ -70,7 +71,8 @@ Binding bind_rank(const Transport& transport, const Options& options, int scalar
     fail(ErrorCode::invalid_option, "dump needs the whole matrix, so it works only on one rank");
   if (transport.from_all(scalar_type)[0] != scalar_type)
     fail(ErrorCode::invalid_input, "the solver's scalar type is not that of the first rank");
-  if (options.gpu_aware_mpi == Switch::on && options.device.type != Device::Type::cpu && !mpi_offers_device_buffers())
+  if (options.gpu_aware_mpi == Switch::on && options.device.type != Device::Type::cpu &&
+      !mpi_offers_device_buffers(true))
     refuse_device_buffers("this MPI does not take device buffers");
   Binding binding{options, transport.node()};
   const std::vector<int> neighbors = from_node(transport, binding.node, transport.rank());

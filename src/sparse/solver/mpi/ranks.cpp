@@ -70,10 +70,7 @@ void lead_or_follow(const Options& options, const std::function<void(const Ranks
 
 // Open MPI's handles are pointers, and those of MPICH and its kin are integers.
 void require_mpi() {
-  std::array<char, 8192> name{};  // as long as either allows
-  int length = 0;
-  MPI_Get_library_version(name.data(), &length);
-  if (std::string_view(name.data()).starts_with("Open MPI") != std::is_pointer_v<MPI_Comm>)
+  if (mpi_library().starts_with("Open MPI") != std::is_pointer_v<MPI_Comm>)
     fail(ErrorCode::invalid_state, "Frond was built for another MPI library than the one that this program uses");
   if (!mpi_is_running()) fail(ErrorCode::invalid_state, "a solver on a communicator needs MPI to be initialized");
 }
