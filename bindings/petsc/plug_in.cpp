@@ -133,18 +133,24 @@ PetscErrorCode factor_numeric(Mat f, Mat a, const MatFactorInfo* /*info*/) {
   return result;
 }
 
-// A failure here is raised, since KSP would not notice a flag. But a b that is not finite gives an infinite x.
+// A failure here is raised, since KSP would not notice a flag. But a column that is not finite gives an infinite one.
+void solve_columns(Mat f, DenseView<const Scalar> b, DenseView<Scalar> x, bool transposed) {
+  try {
+    factors_of(f).solve(b, x, transposed);
+  } catch (const Error& error) {
+    if (!is_about_non_finite(error) || f->erroriffailure) throw;
+    if (b.columns == 1) return void(std::fill_n(x.data, x.rows, std::numeric_limits<PetscReal>::infinity()));
+    for (std::int64_t j = 0; j < b.columns; ++j)
+      solve_columns(f, {b.data + j * b.leading_dimension, b.rows}, {x.data + j * x.leading_dimension, x.rows},
+                    transposed);
+  }
+}
+
 PetscErrorCode solve_arrays(Mat f, PetscInt columns, const PetscScalar* b, PetscInt b_step, PetscScalar* x,
                             PetscInt x_step, bool transposed) {
   return guarded([&] {
-    try {
-      factors_of(f).solve({reinterpret_cast<const Scalar*>(b), f->rmap->n, columns, b_step},
-                          {reinterpret_cast<Scalar*>(x), f->rmap->n, columns, x_step}, transposed);
-    } catch (const Error& error) {
-      if (!is_about_non_finite(error) || f->erroriffailure) throw;
-      for (std::int64_t j = 0; j < columns; ++j)
-        std::fill_n(x + j * x_step, f->rmap->n, std::numeric_limits<PetscReal>::infinity());
-    }
+    solve_columns(f, {reinterpret_cast<const Scalar*>(b), f->rmap->n, columns, b_step},
+                  {reinterpret_cast<Scalar*>(x), f->rmap->n, columns, x_step}, transposed);
   });
 }
 

@@ -75,7 +75,7 @@ template <class T> class Workshop {
 // A copy in the workshop's memory.
 template <class T, class Items> auto copy_to(Workshop<T>& workshop, const Items& items) {
   const auto bytes = Offset(std::span(items).size_bytes());
-  const auto copy = std::static_pointer_cast<typename Items::value_type>(workshop.allocate(bytes));
+  auto copy = std::static_pointer_cast<typename Items::value_type>(workshop.allocate(bytes));
   workshop.copy(items.data(), bytes, copy.get()), workshop.finish();
   return copy;
 }

@@ -73,6 +73,21 @@ TEST_P(Hard, SaddlePointsInAnyUnits) {
   });
 }
 
+// A separate pair of rows with no diagonal, which adds one eigenvalue of each sign, forces the matching.
+TEST_P(Hard, ASaddlePointHasTheSameInertiaWithAndWithoutMatching) {
+  for_each_scalar([]<class T>(T) {
+    Random random(5, complex_type<T>);
+    Matrix a = saddle_point(5, Kind::hermitian, 0, random);
+    const int unknowns = 5 * 5 * 5, constraints = a.n - unknowns;
+    for (const int pairs : {0, 1}) {
+      if (pairs == 1) a.entries.insert(a.entries.end(), {{a.n, a.n + 1, 1}, {a.n + 1, a.n, 1}}), a.n += 2;
+      Solver<T> solver = factored<T>(a, options());
+      EXPECT_EQ(solver.inertia(), (Inertia{unknowns + pairs, constraints + pairs, 0}));
+      EXPECT_EQ(took_step(solver.report(), "matching"), pairs == 1);
+    }
+  });
+}
+
 TEST_P(Hard, NewValuesOutdateTheMatchingAndTheScaling) {
   for_each_seed(4, []<class T>(T, int seed, Random& random) {
     const Matrix pattern = weak_diagonal_matrix(30, Kind::symmetric, 1, random);

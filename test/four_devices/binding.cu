@@ -25,22 +25,22 @@ class FourDevices : public OnGpu {
   // Returns the device that it worked on.
   int solve_alone(const Options& chosen, const double* values = nullptr) const {
     Solver<double> solver(chosen);
-    solver.factor({arrays_.pattern(), values ? values : arrays_.values.data()});
-    EXPECT_TRUE(solves(solver, a_));
+    solver.factor({arrays.pattern(), values ? values : arrays.values.data()});
+    EXPECT_TRUE(solves(solver, a));
     return solver.report().device.index;
   }
 
   void solve_on_ranks() {
     Solver<double> solver(MPI_COMM_WORLD, threaded());
-    solver.factor(Part<double>(a_, Block(a_.n, random_)).view());
-    EXPECT_TRUE(solves_in_blocks(solver, a_));
+    solver.factor(Part<double>(a, Block(a.n, random)).view());
+    EXPECT_TRUE(solves_in_blocks(solver, a));
   }
 
   static Whereabouts own_place() { return survey(threaded(), RanksOf<MPI_Comm>::join(MPI_COMM_WORLD).get())[rank()]; }
 
-  Random random_{1, false};
-  Matrix a_ = grid_matrix(10, Kind::symmetric, random_);
-  Arrays<double> arrays_{a_};
+  Random random{1, false};
+  Matrix a = grid_matrix(10, Kind::symmetric, random);
+  Arrays<double> arrays{a};
 };
 
 __global__ void increment(int* counter) { ++*counter; }
@@ -61,7 +61,7 @@ TEST_F(FourDevices, TheApplicationsDeviceIsKeptAndNoOtherGetsAContext) {
 
 TEST_F(FourDevices, TheOptionComesBeforeTheDataAndTheDataBeforeTheApplication) {
   check(cudaSetDevice(2));
-  const DeviceCopy values(arrays_.values);
+  const DeviceCopy values(arrays.values);
   check(cudaSetDevice(1));
   EXPECT_EQ(solve_alone(threaded(), values.data()), 2);
   EXPECT_EQ(solve_alone(threaded(Device::gpu(3)), values.data()), 3);
@@ -74,18 +74,18 @@ TEST_F(FourDevices, TheOptionComesBeforeTheDataAndTheDataBeforeTheApplication) {
 
 TEST_F(FourDevices, ASolverMayChangeThreads) {
   auto solver = std::make_unique<Solver<double>>(threaded(Device::gpu(2)));
-  std::thread([&] { solver->factor(arrays_.view()); }).join();
-  std::thread([&] { EXPECT_TRUE(solves(*solver, a_)); }).join();
+  std::thread([&] { solver->factor(arrays.view()); }).join();
+  std::thread([&] { EXPECT_TRUE(solves(*solver, a)); }).join();
   std::thread([&] { solver.reset(); }).join();
   EXPECT_EQ(layer::contexts(), Devices{2});
 }
 
 // Large enough for the libraries, their lanes, and the thread that loads them.
 TEST_F(FourDevices, TheLibrariesWorkOnTheSolversDevice) {
-  const Matrix a = grid_matrix(114, Kind::positive_definite, random_);
+  const Matrix large = grid_matrix(114, Kind::positive_definite, random);
   Options chosen = options_on(Device::gpu(3));
   Solver<double> solver(chosen);
-  solver.factor(Arrays<double>(a).view());
+  solver.factor(Arrays<double>(large).view());
   EXPECT_GT(solver.report().flops, 4e12);
   EXPECT_EQ(layer::contexts(), Devices{3});
 }
@@ -127,12 +127,12 @@ TEST_F(FourDevices, RanksKeepTheDevicesThatTheApplicationSet) {
 TEST_F(FourDevices, RanksTakeTheDevicesOfTheirData) {
   const int device = (rank() + 1) % layer::devices;
   check(cudaSetDevice(device));
-  const Part<double> part(a_, Block(a_.n, random_), {Format::triplets});
+  const Part<double> part(a, Block(a.n, random), {Format::triplets});
   const DeviceCopy values(part.arrays.values);
   check(cudaSetDevice(rank()));
   Solver<double> solver(MPI_COMM_WORLD, threaded());
   solver.factor({part.view().pattern, values.data()});
-  EXPECT_TRUE(solves_in_blocks(solver, a_));
+  EXPECT_TRUE(solves_in_blocks(solver, a));
   EXPECT_EQ(solver.report().device, Device::gpu(1));
   check(cudaSetDevice(device));
 }

@@ -65,6 +65,8 @@ void forget(const void* address) {
   resources.erase(reinterpret_cast<std::uintptr_t>(address));
 }
 
+template <class Result, class... Parameters> Result result_of(Result (&function)(Parameters...));
+
 enum class Role { uses, makes, frees };
 
 // What is made or freed is the first argument.
@@ -111,8 +113,10 @@ bool has_skipped() { return until_skip <= 0; }
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, bugprone-macro-parentheses): the linker's
 // names The build wraps each name that follows REAL or a role.
 #define REAL(name) extern "C" decltype(name) __real_##name;
-#define WRAP(role, name, parameters, ...) \
-  REAL(name) extern "C" auto __wrap_##name parameters { return checked<Role::role>(#name, __real_##name, __VA_ARGS__); }
+#define WRAP(role, name, parameters, ...)                                    \
+  REAL(name) extern "C" decltype(result_of(name)) __wrap_##name parameters { \
+    return checked<Role::role>(#name, __real_##name, __VA_ARGS__);           \
+  }
 
 extern "C" cudaError_t __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void**, std::size_t, cudaStream_t);
 

@@ -231,7 +231,9 @@ TEST(Ranks, ReturnTheirCommunicatorsAndTheirMemory) {
     for (MPI_Comm& probe : probes) MPI_Comm_free(&probe);
     return std::pair(handle, mallinfo2().uordblks);
   };
-  const auto before = after(10), later = after(100);
+  // The caches of malloc fill during the first thousand.
+  const int cycles = ranks() == 2 ? 5000 : 100;
+  const auto before = after(cycles / 5), later = after(cycles);
   EXPECT_EQ(later.first, before.first);
   EXPECT_LT(later.second, before.second + 100'000);
 }

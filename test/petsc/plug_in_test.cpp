@@ -123,6 +123,9 @@ TEST_F(PlugIn, SolvesNewValuesTransposedSystemsAndBlocks) {
   EXPECT_TRUE(x_is({1, 2, 1, 0}));
   CALL(MatMatSolveTranspose(factors(), b, solutions));
   EXPECT_TRUE(x_is({2, 1.5, 1, -0.25}));
+  columns[3] = NAN;
+  CALL(MatMatSolve(factors(), b, solutions));
+  EXPECT_TRUE(x_is({1, 2}) && PetscIsInfScalar(x[2]));
   CALL(MatDestroy(&b));
   CALL(MatDestroy(&solutions));
 }

@@ -24,6 +24,13 @@ TEST_P(Pitfall, TrivialSizes) {
         solver.refactor(arrays.values.data());
         solver.solve({nullptr, n, 0}, {nullptr, n, 0});
         EXPECT_EQ(solution(solver, Vector(n, 8)), Vector(n, 2));
+        const std::vector<T> b(n, 8), x(n, 2);
+        EXPECT_LT(solver.forward_error(b, x), 100 * promised_error<T>);
+        EXPECT_NEAR(solver.condition(), 1, 1e-6);
+        EXPECT_EQ(solver.inertia(), (Inertia{n, 0, 0}));
+        EXPECT_EQ(solver.rank_deficiency(), 0);
+        EXPECT_EQ(std::abs(solver.determinant().mantissa), 0.5);
+        solver.null_space({nullptr, n, 0});
       }
   });
 }

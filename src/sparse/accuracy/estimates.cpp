@@ -33,6 +33,7 @@ template <class T> double Estimates<T>::condition() {
 
 template <class T> double Estimates<T>::forward_error(DenseView<const T> b, DenseView<const T> x, Operation operation) {
   const Index n = pattern_.n;
+  if (n == 0) return 0;
   const bool plain = operation == Operation::plain;
   const Array<Index>& order = plain ? factors_.tree().row_order : factors_.tree().column_order;
   const Array<double>& scales = plain ? entries_.row_scales : entries_.column_scales;

@@ -71,9 +71,9 @@ template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rule
   if (!factorization_) {
     const Stopwatch stopwatch;
     const Traced traced(monitor_, "allocation");
-    description();
     // The analysis has freed much, in pieces that are too small for the factors.
-    if (constexpr Index few_entries = 1 << 20; pattern_.entries() > few_entries) malloc_trim(0);
+    constexpr Index few_entries = 1 << 20;
+    if (description().device == Device::cpu() && pattern_.entries() > few_entries) malloc_trim(0);
     system_.set_order(tree(), spec().scatter);
     factorization_ = backend_.make_factorization(spec());
     if (!backend_.reads_scatter_later()) scatter_ = {};

@@ -66,8 +66,9 @@ bool plan_on(Worker<T>& w, const RankPlan& plan, Backend<T>& backend, bool share
 template <class T> Report plan_own(Worker<T>& w, const RankPlan& plan, Method method, bool narrow) {
   Report own;
   const bool on_gpu =
-      w.gpu && (plan_on(w, plan, *w.gpu, false, method, narrow, own) ||
-                plan_on(w, plan, *w.gpu, true, method, narrow, own) || w.options.device.type == Device::Type::gpu);
+      w.has_sought_gpu && w.gpu &&
+      (plan_on(w, plan, *w.gpu, false, method, narrow, own) || plan_on(w, plan, *w.gpu, true, method, narrow, own) ||
+       w.options.device.type == Device::Type::gpu);
   if (!on_gpu) plan_on(w, plan, *w.host, true, method, narrow, own);
   return own;
 }

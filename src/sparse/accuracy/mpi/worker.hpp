@@ -64,8 +64,8 @@ template <class T> class Worker {
   int data_device = none;  // of those values, or else of the pattern
 
   std::unique_ptr<Backend<T>> host, gpu;  // the second may be null
-  bool has_sought_gpu = false;
-  Backend<T>* backend = nullptr;  // the one that has its subtrees
+  bool has_sought_gpu = false;            // and no rank failed, without which `gpu` is not fit for use
+  Backend<T>* backend = nullptr;          // the one that has its subtrees
   std::unique_ptr<RankSystem<T>> system;
   std::unique_ptr<RankFactors<T>> factors;
   const T* packed = nullptr;

@@ -10,6 +10,7 @@ ExtendAdd<T>::ExtendAdd(const ExtendAddPlan& plan, const Transport& transport, c
       rows_(copy_to(*depot.workshop, plan.rows)) {
   const auto messages_of = [&](const std::vector<ExtendAddPlan::Parcel>& parcels) {
     std::vector<Message> messages;
+    messages.reserve(parcels.size());
     for (const auto& [peer, start, count] : parcels)
       messages.push_back({peer, depot.wire + start, count * Offset(sizeof(T))});
     return messages;
