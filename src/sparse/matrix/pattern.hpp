@@ -46,6 +46,8 @@ struct Pattern {
     return source_starts.empty() ? sources[k] == none : source_starts[k] == source_starts[k + 1];
   }
   void find_mirrors() const;
+  // For a caller that has needed them once, while no other thread uses the pattern.
+  void forget_mirrors() const { mirrors->are_known = false, mirrors->entries = Array<Index>(); }
 };
 
 // Checks a view whose arrays are in host memory. Rows and entries are limited to 2^31 - 1 each.

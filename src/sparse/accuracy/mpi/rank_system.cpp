@@ -72,6 +72,7 @@ template <class T> void RankSystem<T>::receive_rows(const Pattern* whole) {
   pattern_.diagonal = rows_.scattered(whole ? whole->diagonal.data() : nullptr);
   pattern_.columns = entries_.scattered(whole ? whole->columns.data() : nullptr);
   Array<Index>& mirror = pattern_.mirrors->entries = entries_.scattered(whole ? whole->mirror().data() : nullptr);
+  if (whole) whole->forget_mirrors();
   for (Index& entry : pattern_.diagonal) entry -= Index(entries_.first());
 
   const Array<Index> rows = localize(pattern_.columns, rows_), entries = localize(mirror, entries_);
