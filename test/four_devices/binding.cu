@@ -98,9 +98,8 @@ TEST_F(FourDevices, EachGuardThatIsRemovedShows) {
     if (!layer::has_skipped()) break;
     caught += !layer::take_faults().empty() || layer::contexts() != Devices{2};
   }
-  std::printf("%d of %d removed guards were caught\n", caught, removed);
-  // The others enclose no call to CUDA.
-  EXPECT_GE(caught, 5);
+  EXPECT_GE(removed, 5);
+  EXPECT_EQ(caught, removed);
 }
 
 TEST_F(FourDevices, RanksSpreadOutByTheLaunchersRank) {
