@@ -15,11 +15,14 @@ class DeviceMemory : public OnGpu {
     return *static_cast<DeviceAllocations*>(dlsym(module, "frond_device_allocations"));
   }
 
-  // Three columns, so that both kinds of sweep are made.
+  // With each kind of sweep.
   static void check_solves(Solver<double>& solver, const Matrix& a) {
     EXPECT_TRUE(solves(solver, a));
-    std::vector<double> block(3 * a.n, 1);
-    EXPECT_LE(solver.solve({block.data(), a.n, 3}, {block.data(), a.n, 3}).backward_error, promised_error<double>);
+    for (const int columns : {3, 9}) {
+      std::vector<double> block(columns * a.n, 1);
+      EXPECT_LE(solver.solve({block.data(), a.n, columns}, {block.data(), a.n, columns}).backward_error,
+                promised_error<double>);
+    }
   }
 
   Random random{1, false};

@@ -142,6 +142,17 @@ TEST_P(Conformance, MiddlingFronts) { check_dominant(GetParam(), middling(), {1,
 
 TEST_P(Conformance, LargeFronts) { check_dominant(GetParam(), large(), {1, 5}); }
 
+TEST_P(Conformance, FrontsOfOverAThousandPivots) {
+  for_each_variant(all_methods, [&](Variant variant) {
+    if (variant.single) return;
+    const Problem problem({{{1290, 2}, {40, 2}, {700, none}}, 0, 2}, variant,
+                          variant.method == Method::cholesky ? Diagonal::dominant : Diagonal::paired);
+    Trial trial(GetParam(), problem);
+    trial.factor(fast);
+    check_solves(trial, variant, {1, 2, 9});
+  });
+}
+
 TEST_P(Conformance, DeepTreesOfWideFronts) {
   Shape chain{{}, 0, 4};
   for (Index front = 0; front < 50; ++front) chain.fronts.push_back({1 + front % 17, front < 49 ? front + 1 : none});

@@ -1,4 +1,6 @@
 // Faults that users have met in other solvers, each cut down to a small case.
+#include <bit>
+
 #include "solver/systems.hpp"
 #include "support/errors.hpp"
 
@@ -194,7 +196,8 @@ TEST_P(Pitfall, BadNumbersAreFoundWithTheirPosition) {
     EXPECT_TRUE(refused(position, [](auto& arrays) { arrays.inner[56] = 4000; }));
     EXPECT_TRUE(refused(position, [&](auto& arrays) { arrays.inner[56] = base - 1; }));
     EXPECT_TRUE(refused(position, [](auto& arrays) { arrays.outer[57] = 3; }));
-    for (const double bad : {NAN, -INFINITY}) {
+    // The last is the NaN that a GPU's sweep takes for a value still to come.
+    for (const double bad : {double(NAN), -HUGE_VAL, std::bit_cast<double>(std::int64_t{-1})}) {
       EXPECT_TRUE(refused(position, [&](auto& arrays) { arrays.values[56] = bad; }));
       solver.factor(Arrays<double>(a, {Format::csr, {base}}).view());
       Vector b(a.n, 1);

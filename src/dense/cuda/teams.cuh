@@ -1,4 +1,4 @@
-// The threads that share a panel in ThresholdElimination.
+// Threads that work together. A WarpTeam or a BlockTeam can share a panel in ThresholdElimination.
 #pragma once
 
 #include "dense/threshold_pivoting.hpp"
@@ -20,6 +20,19 @@ struct WarpTeam {
         __reduce_min_sync(whole_warp, unsigned(own_high == high && own_low == low ? own.index : none));
     return {R(__hiloint2double(int(high), int(low))), Index(index)};
   }
+};
+
+// Some of a block's warps, a power of two, that share a sum and take turns at its terms.
+template <int warps> struct Turns {
+  int count, own, first;  // `first` is a warp of the block
+
+  __device__ explicit Turns(int count)
+      : count(count), own(threadIdx.x / warp_size & (count - 1)), first(threadIdx.x / warp_size - own) {}
+
+  // The last has the fewest turns.
+  __device__ bool leads() const { return own == count - 1; }
+  // Of two or more.
+  __device__ void synchronize() const { synchronize_warps<warps / 2>(first / 2, count); }
 };
 
 struct BlockTeam {

@@ -25,6 +25,13 @@ __device__ inline void await_earlier_kernels() {
 #endif
 }
 
+// A barrier for one of several teams of warps. Its number is a constant, or the kernel would reserve all sixteen.
+template <int teams> __device__ void synchronize_warps(int team, int warps) {
+  if constexpr (teams > 1)
+    if (team < teams - 1) return synchronize_warps<teams - 1>(team, warps);
+  asm volatile("barrier.sync %0, %1;" ::"n"(teams), "r"(warps * warp_size) : "memory");
+}
+
 template <class T> __device__ T shuffle(T value, int lane) {
   if constexpr (is_complex<T>)
     return {shuffle(value.re, lane), shuffle(value.im, lane)};
@@ -54,8 +61,6 @@ __device__ inline void commit_copies() { asm volatile("cp.async.commit_group;");
 template <int pending> __device__ void await_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory");
 }
-
-__device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 // Reads global memory or gives zero, with no branch, so that many such loads are in flight at once.
 template <class T> __device__ T load_if(bool wanted, const T* address) {

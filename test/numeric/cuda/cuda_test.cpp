@@ -53,14 +53,20 @@ Subject on_gpu(const std::string& name, const gpu::Tuning& sizes, double memory_
 }  // namespace
 
 constexpr gpu::Tuning libraries{.strip_width = 64,
+                                .panel_band = 512,
                                 .library_gigaflops = 0,
                                 .large_rows = 100,
                                 .large_pivots = 40,
                                 .library_band = 64,
-                                .library_tail = 130};
+                                .library_tail = 130,
+                                .fewest_small_fronts = 0};
 constexpr gpu::Tuning large_tiles{.strip_width = 128,
+                                  .panel_band = 512,
                                   .overlap_gigaflops = 0,
+                                  .split_gigaflops = 0,
                                   .large_rows = 300,
+                                  .fewest_small_fronts = 0,
+                                  .narrow_tasks = 0,
                                   .fronts_to_split = 1,
                                   .small_tile_rows = 40,
                                   .small_tile_area = 0};

@@ -5,8 +5,7 @@
 
 #include <map>
 
-#include "numeric/problems.hpp"
-#include "sparse/numeric/factorization.hpp"
+#include "numeric/cuda/planned.hpp"
 
 namespace frond::test {
 namespace {
@@ -58,32 +57,16 @@ void check_lifetimes(const gpu::Layout& layout) {
     memory.release(stage.factors.start, stage.factors.size);
     memory.take(stage.factors.start + stage.moved, stage.factors.size);
   }
-  Offset rows = 0;
-  for (const gpu::Stage& stage : layout.stages) rows = std::max(rows, stage.vector_rows.end());
-  memory.take(layout.placement.steps, Offset{layout.plan().n()} * sweep_columns);
-  memory.take(layout.placement.vectors, rows * sweep_columns);
+  memory.take(layout.placement.steps, layout.sweep_size());
 }
-
-struct Planned {
-  Planned(const Shape& shape, Method method)
-      : problem(shape, {method, false, false}, Diagonal::dominant),
-        plan(make_plan(problem.pattern, problem.tree, 1)),
-        scatter(make_scatter(problem.pattern, plan, method != Method::lu, 1)) {}
-
-  gpu::Layout within(Offset bytes) const { return {plan, scatter, {problem.variant.method, sizeof(double), 1, bytes}}; }
-  gpu::Layout unlimited() const { return within(std::numeric_limits<Offset>::max()); }
-
-  Problem problem;
-  Plan plan;
-  Scatter scatter;
-};
 
 TEST(Layout, NothingOverlapsUnderAnyLimit) {
   for (unsigned seed = 0; seed < 6; ++seed) {
     for (const Method method : {Method::cholesky, Method::ldlt, Method::lu}) {
       Shape shape = random_shape(30, 20 + 40 * Index(seed), seed);
       shape.unfactored = seed % 2 ? 50 : 0;
-      const Planned planned(shape, method);
+      Planned planned(shape, method);
+      planned.sizes.split_gigaflops = 0;
       const Offset all = planned.unlimited().needed_device_bytes();
       for (const double share : {1.0, 0.9, 0.6, 0.3, 0.0}) {
         SCOPED_TRACE(testing::Message() << "seed " << seed << ", method " << int(method) << ", share " << share);
@@ -92,6 +75,33 @@ TEST(Layout, NothingOverlapsUnderAnyLimit) {
         check_lifetimes(layout.allowing_cuts(false));
       }
     }
+  }
+}
+
+// Each front of a full binary tree has half as many pivots as its parent, and is joined to all its ancestors' rows.
+Index add_subtree(Shape& shape, Index pivots, Index least) {
+  const auto children = pivots > least
+                            ? std::vector{add_subtree(shape, pivots / 2, least), add_subtree(shape, pivots / 2, least)}
+                            : std::vector<Index>();
+  for (const Index child : children) shape.fronts[child].parent = Index(shape.fronts.size());
+  shape.fronts.push_back({pivots, none});
+  return Index(shape.fronts.size()) - 1;
+}
+
+TEST(Layout, BandsAndTurnsOfSubtreesSaveMemory) {
+  Shape shape;
+  add_subtree(shape, 2400, 300);
+  for (const Method method : {Method::cholesky, Method::ldlt, Method::lu}) {
+    Planned planned(shape, method);
+    planned.sizes.panel_band = 512;
+    const gpu::Layout banded = planned.unlimited(), whole = banded.allowing_cuts(false);
+    planned.sizes.split_gigaflops = 0;
+    const gpu::Layout split = planned.unlimited();
+    for (const gpu::Layout* layout : {&whole, &banded, &split}) check_lifetimes(*layout);
+    EXPECT_TRUE(banded.cuts_fronts() && !whole.cuts_fronts());
+    EXPECT_LT(banded.placement.steps, whole.placement.steps - Offset{2400} * 2400 / 3);
+    EXPECT_LT(split.placement.storage, banded.placement.storage * 0.95);
+    EXPECT_EQ(split.levels.size(), banded.stages.size());
   }
 }
 

@@ -128,8 +128,8 @@ __global__ __launch_bounds__(warps* warp_size,
   const int side = blockIdx.y;
   const Index first_line = origin + task.row * lines, line_count = min(lines, (panel ? pivots : rows) - first_line);
   const Index begin = (square ? origin : first_line) + task.column * task_size::line_rows;
-  const Columns<T> target =
-      panel ? panel_of(data, front, side) : update_of(data, front, first_line - pivots).from(-pivots, -pivots);
+  const Columns<T> target = panel ? panel_of(data, front, side, first_line)
+                                  : update_of(data, front, first_line - pivots).from(-pivots, -pivots);
   const Patch<T> patch{data,
                        front,
                        side,

@@ -25,12 +25,12 @@ template <class T> class CudaFactorization final : public Factorization<T> {
     if (!loaded_) loaded_ = std::make_unique<Loaded>(context_, layout_);
 
     Call<T> call{.entries = entries, .rules = rules};
-    load(loaded_->factor, factor_program, whole_front).run(call, monitor_);
-    if (!loaded_->backward[true]) {
+    load(loaded_->factor[whole_front], [&] { return factor_program(layout_, whole_front); }).run(call, monitor_);
+    if (!loaded_->vector[true]) {
       // The sweeps of one column are planned while the device works, which their upload waits for.
-      const std::vector<Program> forward = forward_program(layout_, true), backward = backward_program(layout_, true);
-      loaded_->forward[true].emplace(context_, layout_, data(), forward);
-      loaded_->backward[true].emplace(context_, layout_, data(), backward);
+      const std::array plans{vector_program(layout_, false), vector_program(layout_, true)};
+      for (const bool backward : {false, true})
+        loaded_->vector[backward].emplace(context_, layout_, data(), plans[backward]);
     }
     download(data().call, 1, &call);
     const auto growth = std::bit_cast<float>(call.growth);
@@ -59,19 +59,13 @@ template <class T> class CudaFactorization final : public Factorization<T> {
     return result;
   }
 
-  void forward(T* x, Index columns, bool transposed) override {
-    load(loaded_->forward, forward_program, columns == 1)
-        .run({.x = x, .columns = columns, .transposed = transposed}, monitor_);
-  }
-  void backward(T* x, Index columns, bool transposed) override {
-    load(loaded_->backward, backward_program, columns == 1)
-        .run({.x = x, .columns = columns, .transposed = transposed}, monitor_);
-  }
+  void forward(T* x, Index columns, bool transposed) override { sweep(x, columns, transposed, false); }
+  void backward(T* x, Index columns, bool transposed) override { sweep(x, columns, transposed, true); }
 
   void copy_update(Index root, Range rows, Range columns, T* to) const override {
     const Front& front = layout_.front_for(root);
     for (Index j = columns.begin, end = 0; j < columns.end; j = end) {
-      end = std::min(((j + front.skew) & -front.taper) + front.taper - front.skew, columns.end);
+      end = std::min(((j + front.skew) & -front.update_taper) + front.update_taper - front.skew, columns.end);
       const Index i = layout_.method == Method::lu ? rows.begin : std::max(rows.begin, j);
       const Columns<T> from = update_of(data(), front, j).from(i, j);
       context_.copy_block(rows.end - i, end - j, from.data, from.leading,
@@ -87,8 +81,8 @@ template <class T> class CudaFactorization final : public Factorization<T> {
     Loaded(const DeviceContext& context, const Layout& layout) : memory(context, layout) {}
 
     DeviceMemory<T> memory;
-    Variants factor;             // by PivotRules::whole_front
-    Variants forward, backward;  // by whether there is one column
+    Variants factor;                       // by PivotRules::whole_front
+    Variants vector, narrow_block, block;  // the sweeps, by whether they go backward
   };
 
   const DeviceFronts<T>& data() const { return loaded_->memory.data(); }
@@ -97,9 +91,19 @@ template <class T> class CudaFactorization final : public Factorization<T> {
     context_.copy(from, count, to), context_.finish();
   }
 
-  LoadedProgram<T>& load(Variants& variants, std::vector<Program> (&plan)(const Layout&, bool), bool variant) {
-    std::optional<LoadedProgram<T>>& slot = variants[variant];
-    return slot ? *slot : slot.emplace(context_, layout_, data(), plan(layout_, variant));
+  template <class MakePlan> LoadedProgram<T>& load(std::optional<LoadedProgram<T>>& slot, MakePlan plan) {
+    return slot ? *slot : slot.emplace(context_, layout_, data(), plan());
+  }
+
+  LoadedProgram<T>& load_sweep(Index columns, bool backward) {
+    if (columns == 1) return load(loaded_->vector[backward], [&] { return vector_program(layout_, backward); });
+    const bool narrow = columns <= task_size::narrow_columns;
+    return load((narrow ? loaded_->narrow_block : loaded_->block)[backward],
+                [&] { return block_program(layout_, backward, narrow ? task_size::narrow_columns : sweep_columns); });
+  }
+
+  void sweep(T* x, Index columns, bool transposed, bool backward) {
+    load_sweep(columns, backward).run({.x = x, .columns = columns, .transposed = transposed}, monitor_);
   }
 
   DeviceContext& context_;

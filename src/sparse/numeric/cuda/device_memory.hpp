@@ -2,6 +2,7 @@
 
 #include "misc/cuda/device_context.hpp"
 #include "sparse/numeric/cuda/kernels.hpp"
+#include "sparse/numeric/factorization.hpp"
 
 namespace frond::gpu {
 
@@ -20,7 +21,9 @@ template <class T> class DeviceMemory {
     data_ = layout.take_arrays<T>(arena);
     data_.storage = storage_.data(), data_.storage_size = layout.placement.storage;
     data_.host_storage = static_cast<T*>(host_storage_.on_device());
-    data_.steps = data_.storage + layout.placement.steps, data_.vectors = data_.storage + layout.placement.vectors;
+    data_.steps = data_.storage + layout.placement.steps,
+    data_.vectors = data_.storage + layout.placement.steps + Offset{data_.n} * sweep_columns;
+    data_.awaited = layout.awaited_size();
 
     const auto upload = [&](const auto& from, auto* to) { context.copy(from.data(), from.size(), to); };
     upload(layout.fronts, data_.fronts);

@@ -74,7 +74,7 @@ class StagePlanner {
       const Index end = begin + strip;
       whole_front_ ? threshold_panels() : factor_strip(begin, end);
       update_panels(begin, end);
-      update_schur(with_more_pivots_than(end), begin == 0 ? last_ : with_more_pivots_than(begin));
+      update_schur(begin, end);
     }
     for (int lane = 0; lane < lanes::count; ++lane)
       if (busy_[lane]) follow(lanes::main, lane);
@@ -167,28 +167,33 @@ class StagePlanner {
       const bool large = band > 0 && layout_.uses_libraries && front.large && front.rows() - first >= sizes_.large_rows;
       tiles_.add({f, front.rows() - first, last - first, large ? band : 0});
       for (Index column = first; large && column < last && column + band < front.rows(); column += band)
-        program_.add({Action::library_panel, launch.lane == chain_ ? chain_ : launch.lane + 1 + next_turn(), band,
-                      launch.begin, launch.end, column, std::min(column + band, last), f});
+        for (Index piece = column, stop = std::min(column + band, last); piece < stop; piece = front.band_end(piece))
+          program_.add({Action::library_panel, launch.lane == chain_ ? chain_ : launch.lane + 1 + next_turn(),
+                        column + band - piece, launch.begin, launch.end, piece, std::min(stop, front.band_end(piece)),
+                        f});
     }
     tiles_.close(launch, false);
   }
 
-  // For the fronts whose panels are finished.
-  void update_schur(Index first, Index last) {
-    if (first == last) return;
+  // For the fronts in which this strip ends a band. Each part of an update matrix keeps to one lane.
+  void update_schur(Index begin, Index end) {
+    const auto ends_band = [&](const Front& front) { return front.band_end(begin) <= end; };
+    const Index last = begin == 0 ? last_ : with_more_pivots_than(begin);
+    if (std::none_of(fronts_.begin() + first_, fronts_.begin() + last, ends_band)) return;
     const bool square = layout_.method == Method::lu;
     follow(lanes::main, chain_);
     if (chain_ != lanes::main)
       for (int turn = 0; turn < lanes::each_kind; ++turn) follow(lanes::first_bulk + turn, chain_);
-    for (Index f = first; f < last; ++f) {
+    for (Index f = first_; f < last; ++f) {
       const Front& front = fronts_[f];
+      if (!ends_band(front)) continue;
       const Index size = front.skew + front.updates, band = square ? 0 : sizes_.library_band;
       if (!front.large_update || !square) tiles_.add({f, size, size, front.large_update ? band : 0});
-      for (Index column = 0; front.large_update && column + band < size; column += square ? size : band)
-        program_.add({Action::library_schur, lanes::first_bulk + next_turn(), band, 0, front.pivots, column,
-                      square ? size : column + band, f});
+      for (Index column = 0, turn = f; front.large_update && column + band < size; column += square ? size : band)
+        program_.add({Action::library_schur, lanes::first_bulk + turn++ % lanes::each_kind, band,
+                      front.band_begin(begin), front.band_end(begin), column, square ? size : column + band, f});
     }
-    tiles_.close({.action = Action::update_schur}, square);
+    tiles_.close({.action = Action::update_schur, .begin = begin}, square);
   }
 
   void await_urgent_lanes() {

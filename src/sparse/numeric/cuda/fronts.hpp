@@ -7,9 +7,25 @@
 
 namespace frond::gpu {
 
+FROND_HOST_DEVICE constexpr bool has_diagonal_factor(Method method) {
+  return method == Method::ldlt || method == Method::ldlh;
+}
+
 // A front gathers from its largest children through maps as long as itself. The others are listed row by row, so
 // that a front with thousands of small children costs no more than they do.
 constexpr int most_gathered = 4;
+
+// Some columns of a lower trapezoid, after bands that are each `width` wide and `width` shorter than the one before.
+// Entry (i, j) lies at origin + i + j * leading.
+struct Band {
+  Offset origin;
+  Index leading;
+
+  FROND_HOST_DEVICE Band(Offset first, Index width, Index longest, Index skew)
+      : origin(first * longest - first * (first - width) / 2 + (skew - first) * (longest - first + 1)),
+        leading(Index(longest - first)) {}
+  Offset end(Index rows, Index columns) const { return origin + Offset{columns - 1} * leading + rows; }
+};
 
 // Places are counted in scalars, through the device's storage and then on through the host's.
 struct Front {
@@ -17,35 +33,34 @@ struct Front {
   Offset moved;          // how far the finished panels are moved, to the host
   Offset update;         // the update matrix, from the start of its skew
   Offset scratch;        // for threshold pivoting
-  Offset vector;         // the first row of its update vectors in a forward sweep
+  Offset vector;         // the first row of its update vectors in a forward sweep of several columns
   Offset update_rows;    // as Plan::update_starts
   Offset child_rows;     // for each gathered child, its row at each local row, or `none`
   Offset listed_starts;  // for each local row, the rows of listed children there; `none` with no such children
   Index first_pivot, pivots, updates;
   Index leading, update_leading;
-  Index skew;   // unused rows and columns ahead of the update matrix, which align it as the panel's rows are
-  Index taper;  // the update matrix is kept in bands of this many columns, a power of two, each from its diagonal down
-  Index gathered;
+  // Columns are kept in bands this wide, a power of two, each from its diagonal down.
+  Index panel_taper, update_taper;
+  Index last_band;  // the first column of the panels' last one, which may be wider
   Index children[most_gathered];
+  std::uint8_t gathered;
+  std::uint8_t skew;  // unused rows and columns ahead of the update matrix, which align it as the panel's rows are
   bool large;         // its strips overlap, and cuBLAS may make their wide updates
   bool large_update;  // cuBLAS makes its update matrix
   bool preassembled;  // its update matrix is assembled first, instead of gathered in the product
 
   FROND_HOST_DEVICE Index rows() const { return pivots + updates; }
 
-  // Entry (i, j) of the update matrix lies at update + origin + i + j * leading, for the band that holds column j.
-  struct Band {
-    Offset origin;
-    Index leading;
-  };
-  FROND_HOST_DEVICE Band band(Index j) const {
-    const Offset first = (j + skew) & -taper, length = update_leading - first;
-    return {first * update_leading - first * (first - taper) / 2 + (skew - first) * (length + 1), Index(length)};
+  // The columns of the panels' band that holds column j.
+  FROND_HOST_DEVICE Index band_begin(Index j) const { return j < last_band ? j & -panel_taper : last_band; }
+  FROND_HOST_DEVICE Index band_end(Index j) const { return j < last_band ? band_begin(j) + panel_taper : pivots; }
+
+  FROND_HOST_DEVICE Band panel_band(Index j) const { return {band_begin(j), panel_taper, leading, 0}; }
+  FROND_HOST_DEVICE Band update_band(Index j) const {
+    return {(j + skew) & -update_taper, update_taper, update_leading, skew};
   }
-  Offset update_size() const {
-    const Band last = band(updates - 1);
-    return updates == 0 ? 0 : last.origin + Offset{updates - 1} * last.leading + update_leading - skew;
-  }
+  Offset panel_size() const { return panel_band(pivots).end(leading, pivots); }
+  Offset update_size() const { return updates == 0 ? 0 : update_band(updates - 1).end(update_leading - skew, updates); }
 };
 
 struct ListedRow {
@@ -64,6 +79,7 @@ template <class T> struct Call {
   T* x = nullptr;
   Index columns = 0;
   bool transposed = false;
+  unsigned tickets = 0, small_tickets = 0;  // the thread blocks that the kernels of a sweep of one column have started
 
   unsigned not_positive = unsigned(none);
   Index null = 0, failed = 0;
@@ -93,26 +109,35 @@ template <class T> struct DeviceFronts {
   Offset storage_size;
   T* host_storage;  // mapped, so that kernels reach it
   T* steps;         // in the storage: a sweep's values, step by step
-  T* vectors;       // in the storage: the fronts' update vectors
+  T* vectors;       // in the storage: the fronts' update vectors, for several columns
+  Offset awaited;   // for one column: the size of the steps, the remainders and the update vectors, which adjoin
 
+  FROND_HOST_DEVICE T* remainders() const { return steps + n; }
+  FROND_HOST_DEVICE T* update_vector(const Front& front) const { return remainders() + n + front.update_rows; }
   FROND_HOST_DEVICE int sides() const { return method == Method::lu ? 2 : 1; }
   FROND_HOST_DEVICE T* at(Offset place) const {
     return place < storage_size ? storage + place : host_storage + (place - storage_size);
   }
 };
 
-// Side 0 is `lower`. For Cholesky, side 1 is the same panel and is read conjugated.
-template <class T> FROND_HOST_DEVICE Columns<T> panel_of(const DeviceFronts<T>& data, const Front& front, int side) {
-  return {data.at(side ? front.upper : front.lower), front.leading};
+// These are good for the band that holds column j. Side 0 is `lower`. For Cholesky, side 1 is the same panel and is
+// read conjugated.
+template <class T>
+FROND_HOST_DEVICE Columns<T> panel_of(const DeviceFronts<T>& data, const Front& front, int side, Index j,
+                                      Offset moved = 0) {
+  T* const start = data.at((side ? front.upper : front.lower) + moved);
+  if (front.last_band == 0) return {start, front.leading};
+  const Band band = front.panel_band(j);
+  return {start + band.origin, band.leading};
 }
 
-template <class T> FROND_HOST_DEVICE Columns<T> factor_of(const DeviceFronts<T>& data, const Front& front, int side) {
-  return {data.at((side ? front.upper : front.lower) + front.moved), front.leading};
+template <class T>
+FROND_HOST_DEVICE Columns<T> factor_of(const DeviceFronts<T>& data, const Front& front, int side, Index j) {
+  return panel_of(data, front, side, j, front.moved);
 }
 
-// Good for the band that holds column j.
 template <class T> FROND_HOST_DEVICE Columns<T> update_of(const DeviceFronts<T>& data, const Front& front, Index j) {
-  const Front::Band band = front.band(j);
+  const Band band = front.update_band(j);
   return {data.at(front.update) + band.origin, band.leading};
 }
 

@@ -29,6 +29,9 @@ template <class T> void threshold_panel(const Work<T>& work);
 template <class T> void record_library_pivots(const Work<T>& work);
 template <class T> void update(const Work<T>& work);
 template <class T> void invert(const Work<T>& work);
-template <class T> void sweep(const Work<T>& work);
+template <class T> void sweep_small_fronts(const Work<T>& work);
+template <class T> void sweep_vector(const Work<T>& work);
+template <class T> void combine_rows(const Work<T>& work);
+template <class T> void multiply_block(const Work<T>& work);
 
 }  // namespace frond::gpu

@@ -11,7 +11,8 @@ template <class T> void call_library(const Work<T>& work, const Front& front, La
   const DeviceFronts<T>& data = work.data;
   if (launch.action == Action::library_cholesky) {
     DenseLibrary<T>::cholesky(lane, launch.end - launch.begin,
-                              panel_of(data, front, 0).from(launch.begin, launch.begin), data.library_info);
+                              panel_of(data, front, 0, launch.begin).from(launch.begin, launch.begin),
+                              data.library_info);
     return record_library_pivots(work);
   }
 
@@ -19,8 +20,9 @@ template <class T> void call_library(const Work<T>& work, const Front& front, La
   const bool schur = launch.action == Action::library_schur;
   const Index column = (schur ? front.pivots - front.skew : 0) + launch.first_column, row = column + launch.width;
   for (int side = 0; side < (schur ? 1 : data.sides()); ++side) {
-    const Columns<T> a = panel_of(data, front, side), b = panel_of(data, front, 1 - side);
-    const Columns<T> c = schur ? update_of(data, front, column - front.pivots).from(-front.pivots, -front.pivots) : a;
+    const Columns<T> a = panel_of(data, front, side, launch.begin), b = panel_of(data, front, 1 - side, launch.begin);
+    const Columns<T> c = schur ? update_of(data, front, column - front.pivots).from(-front.pivots, -front.pivots)
+                               : panel_of(data, front, side, column);
     DenseLibrary<T>::subtract_product(
         lane, front.rows() - row, launch.last_column - launch.first_column, launch.end - launch.begin,
         a.from(row, launch.begin), b.from(column, launch.begin), data.method == Method::cholesky, c.from(row, column));

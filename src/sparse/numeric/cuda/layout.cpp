@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "misc/parallel.hpp"
+#include "sparse/numeric/factorization.hpp"
 
 namespace frond::gpu {
 namespace {
@@ -32,8 +33,16 @@ Layout::Layout(const Plan& plan, const Scatter& scatter, const LayoutRequest& re
   const double gigaflops = 1e-9 * cost_of(plan, method != Method::lu).flops * (scalar_bytes > 8 ? 4 : 1);
   uses_libraries = gigaflops >= sizes.library_gigaflops;
   has_large_fronts_ = uses_libraries || gigaflops >= sizes.overlap_gigaflops;
-  arrange({});
-  placement = place_on_device(stages, fronts, plan.n(), cache_line / scalar_bytes);
+  const auto place = [&](const StageLimits& limits) {
+    arrange(limits);
+    placement = place_on_device(stages, fronts, sweep_size(), cache_line / scalar_bytes);
+  };
+  place({});
+  // The update matrices of the top levels outgrow the room of the root's factors, unless the subtrees take turns.
+  if (const Offset at_once = placement.storage; gigaflops >= sizes.split_gigaflops) {
+    place(limits_to_split_top());
+    if (placement.storage > at_once - at_once / 20) place({});
+  }
 
   if (needed_device_bytes() > device_bytes) {
     // Stages get a fixed share of the room, but no more than makes them efficient.
@@ -42,10 +51,26 @@ Layout::Layout(const Plan& plan, const Scatter& scatter, const LayoutRequest& re
     const StageLimits limits{share / (method == Method::cholesky ? 10 : 20), share / 4};
     if (may_cut_fronts) split_.emplace(plan, scatter, limits.panels, tuning::block_width(scalar_bytes));
     arrange(limits);
-    placement = place_within(stages, plan.n(), room());
+    placement = place_within(stages, sweep_size(), room());
   }
   settle();
 }
+
+// They cut the highest level of several fronts, as a rule in two.
+StageLimits Layout::limits_to_split_top() const {
+  const auto level =
+      std::ranges::find_if(levels, [&](const Level& level) { return level.size() > 1 && &level != levels.data(); });
+  if (level == levels.end()) return {};
+  Offset updates = 0;
+  for (const Index f : *level) updates += Offset{fronts[f].updates} * fronts[f].updates;
+  return {.updates = updates - updates / 8, .deepest = Index(level - levels.begin())};
+}
+
+bool Layout::cuts_fronts() const {
+  return split_ || std::ranges::any_of(stages, [&](const Stage& stage) { return fronts[stage.first].last_band > 0; });
+}
+
+Offset Layout::sweep_size() const { return std::max((plan().n() + vector_rows_) * sweep_columns, awaited_size()); }
 
 Layout Layout::allowing_cuts(bool allowed) const {
   LayoutRequest request = *this;
@@ -69,6 +94,7 @@ void Layout::arrange(const StageLimits& limits) {
     front.child_rows = child_rows_, child_rows_ += Offset{front.gathered} * front.rows();
     if (front.preassembled) list_children(members[i], front);
   }
+  form_levels();
 }
 
 // Under a limit an update matrix may lie on the host, where it must be written only once.
@@ -91,17 +117,21 @@ void Layout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) 
     front.skew = front.updates > 0 ? front.pivots % grid : 0;
     front.leading = round_up(front.rows(), alignment);
     front.update_leading = round_up(front.skew + front.updates, alignment);
-    front.taper = method == Method::lu ? one_band : front.large_update ? sizes.library_band : narrowest_band;
+    // cuSOLVER takes the end of a root in one piece.
+    const Index least_last =
+        uses_libraries && method == Method::cholesky && front.updates == 0 ? sizes.library_tail : sizes.panel_band / 2;
+    front.panel_taper = sizes.panel_band;
+    front.last_band = may_cut_fronts && !limited ? std::max(front.pivots - least_last, 0) & -sizes.panel_band : 0;
+    front.update_taper = method == Method::lu ? one_band : front.large_update ? sizes.library_band : narrowest_band;
 
     const auto take = [&](Stretch& stretch, Offset size) {
       const Offset start = round_up(stretch.size, alignment);
       stretch.size = start + size;
       return start;
     };
-    const Offset panel = Offset{front.leading} * front.pivots;
+    const Offset panel = front.panel_size();
     front.lower = front.upper = take(stage.factors, panel);
     front.update = take(stage.updates, front.update_size());
-    front.vector = stage.vector_rows.size, stage.vector_rows.size += front.updates;
     if (method == Method::cholesky) continue;
     front.upper = take(method == Method::lu ? stage.factors : stage.temporaries, panel);
     front.scratch = take(stage.temporaries, Offset{front.leading} * 2);
@@ -138,6 +168,27 @@ void Layout::list_children(Index f, Front& front) {
   for_each_row([&](Index& start, ListedRow row) { listed_rows[--start] = row; });
 }
 
+// The update vectors of a level adjoin, at either end of their room in turn.
+void Layout::form_levels() {
+  levels.clear();
+  for (const Stage& stage : stages) {
+    levels.resize(std::max(Index(levels.size()), stage.depth + 1));
+    Level& level = levels[stage.depth];
+    level.resize(level.size() + (stage.last - stage.first));
+    const auto added = level.end() - (stage.last - stage.first);
+    std::iota(added, level.end(), stage.first);
+    std::ranges::inplace_merge(level, added, std::greater(), [&](Index f) { return fronts[f].pivots; });
+  }
+  std::vector<Offset> rows(levels.size() + 1);
+  for (std::size_t depth = 0; depth < levels.size(); ++depth)
+    for (const Index f : levels[depth]) fronts[f].vector = rows[depth], rows[depth] += fronts[f].updates;
+  vector_rows_ = 0;
+  for (std::size_t depth = 0; depth < levels.size(); ++depth)
+    vector_rows_ = std::max(vector_rows_, rows[depth] + rows[depth + 1]);
+  for (std::size_t depth = 1; depth < levels.size(); depth += 2)
+    for (const Index f : levels[depth]) fronts[f].vector += vector_rows_ - rows[depth];
+}
+
 // Adds the places of the stages to those of their fronts.
 void Layout::settle() {
   parallel_for(threads, Index(stages.size()), 1, [&](Index s) {
@@ -146,7 +197,7 @@ void Layout::settle() {
     for (Front& front : std::span(fronts).subspan(stage.first, stage.last - stage.first)) {
       front.lower += stage.factors.start, front.upper += (keeps_upper ? stage.factors : stage.temporaries).start;
       front.moved = stage.moved, front.scratch += stage.temporaries.start;
-      front.update += stage.updates.start, front.vector += stage.vector_rows.start;
+      front.update += stage.updates.start;
       front.preassembled |= front.large_update;
     }
   });

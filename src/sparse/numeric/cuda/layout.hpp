@@ -12,13 +12,16 @@
 
 namespace frond::gpu {
 
+// The fronts at one depth of the tree, by descending pivot count.
+using Level = std::vector<Index>;
+
 struct LayoutRequest {
   Method method;
   int scalar_bytes;
   int threads = 1;
   Offset device_bytes = std::numeric_limits<Offset>::max();  // a limit
   Tuning sizes = {};
-  bool may_cut_fronts = true;
+  bool may_cut_fronts = true;  // into bands or, under a limit, into chains
 };
 
 // Fronts are numbered stage by stage, and within a stage by descending pivot count. Under a limit that the factors
@@ -28,7 +31,7 @@ class Layout : public LayoutRequest {
  public:
   Layout(const Plan& plan, const Scatter& scatter, const LayoutRequest& request);
 
-  bool cuts_fronts() const { return split_.has_value(); }
+  bool cuts_fronts() const;
   Layout allowing_cuts(bool allowed) const;
 
   const Plan& plan() const { return split_ ? split_->plan : *plan_; }
@@ -40,18 +43,25 @@ class Layout : public LayoutRequest {
   Offset needed_device_bytes() const { return other_bytes() + placement.storage * scalar_bytes; }
   Offset needed_host_bytes() const { return placement.host_storage * scalar_bytes; }
 
+  // As DeviceFronts::awaited.
+  Offset awaited_size() const { return Offset{plan().n()} * 2 + std::ssize(plan().update_rows); }
+  Offset sweep_size() const;
+
   bool uses_libraries = false;
   std::vector<Stage> stages;
+  std::vector<Level> levels;  // from the roots down
   Placement placement;
   Array<Front> fronts;
   std::vector<Index> listed_starts;
   std::vector<ListedRow> listed_rows;
 
  private:
+  StageLimits limits_to_split_top() const;
   void arrange(const StageLimits& limits);
   void shape_fronts(Stage& stage, std::span<Index> members, bool limited);
   void link_children(Index f, Front& front) const;
   void list_children(Index f, Front& front);
+  void form_levels();
   void settle();
   Offset other_bytes() const;
 
@@ -59,7 +69,7 @@ class Layout : public LayoutRequest {
   const Scatter* scatter_;
   std::optional<SplitFronts> split_;
   Array<Index> renumbered_;  // of each front of plan()
-  Offset child_rows_ = 0;
+  Offset child_rows_ = 0, vector_rows_ = 0;
   bool has_large_fronts_ = false;
 };
 

@@ -98,8 +98,17 @@ template <class T> class LoadedProgram {
       case invert_first:
       case invert_second:
         return invert(work);
+      case sweep_small_fronts:
+        return gpu::sweep_small_fronts(work);
+      case clear_vector:
+      case sweep_vector:
+        return gpu::sweep_vector(work);
+      case gather_vectors:
+      case hand_over:
+      case divide:
+        return combine_rows(work);
       default:
-        return sweep(work);
+        return multiply_block(work);
     }
   }
 

@@ -71,8 +71,8 @@ __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor
   const Front& front = data.fronts[tasks[blockIdx.x].front];
   const int size = min(width, front.pivots - begin);
   const Index first = front.first_pivot + begin;
-  const Columns<T> lower = panel_of(data, front, 0).from(begin, begin),
-                   upper = panel_of(data, front, 1).from(begin, begin);
+  const Columns<T> lower = panel_of(data, front, 0, begin).from(begin, begin),
+                   upper = panel_of(data, front, 1, begin).from(begin, begin);
   const Method method = cholesky ? Method::cholesky : data.method;
   const bool lu = method == Method::lu;
   const Real<T> tiny = data.call->rules.tiny, threshold = data.call->rules.threshold;
@@ -130,7 +130,7 @@ __global__ __launch_bounds__(most_panel_threads) void threshold_panel_kernel(Dev
   const Index f = tasks[blockIdx.x].front;
   const Front& front = data.fronts[f];
   const Index first = front.first_pivot, rows = front.rows();
-  const Columns<T> lower = panel_of(data, front, 0), upper = panel_of(data, front, 1);
+  const Columns<T> lower = panel_of(data, front, 0, 0), upper = panel_of(data, front, 1, 0);
   await_earlier_kernels();
 
   if (begin == 0)
@@ -155,7 +155,7 @@ template <class T> __global__ void record_library_pivots_kernel(DeviceFronts<T> 
   const Front& front = data.fronts[launch.subject];
   await_earlier_kernels();
   for (Index j = launch.begin + threadIdx.x; j < launch.end; j += blockDim.x) {
-    const Real<T> root = real_part(panel_of(data, front, 0)(j, j));
+    const Real<T> root = real_part(panel_of(data, front, 0, j)(j, j));
     data.diagonal[front.first_pivot + j] = T(root * root);
     if (!(root * root > data.call->rules.tiny) || *data.library_info == j - launch.begin + 1)
       atomicMin(&data.call->not_positive, unsigned(front.first_pivot + j));

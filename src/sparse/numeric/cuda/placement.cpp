@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "sparse/numeric/factorization.hpp"
-
 namespace frond::gpu {
 namespace {
 
@@ -24,26 +22,23 @@ template <class Size, class Visit> void walk_stacks(std::vector<Stage>& stages, 
   }
 }
 
-// Places the chosen stages' stretches on stacks that grow towards each other from `start`, and returns the room taken.
+// Places the chosen stages' updates on stacks that grow towards each other from `start`, and returns the room taken.
 // The roots' lie at the far end.
 template <class Chosen>
-Offset place_stacks(std::vector<Stage>& stages, Stretch Stage::*member, Offset start, Offset least_room,
-                    Chosen chosen) {
-  const auto size_of = [&](const Stage& stage) { return chosen(stage) ? (stage.*member).size : 0; };
+Offset place_stacks(std::vector<Stage>& stages, Offset start, Offset least_room, Chosen chosen) {
+  const auto size_of = [&](const Stage& stage) { return chosen(stage) ? stage.updates.size : 0; };
   Offset room = least_room;
   walk_stacks(stages, size_of, [&](const Stage&, auto tops) { room = std::max(room, tops[0] + tops[1]); });
   walk_stacks(stages, size_of, [&](Stage& stage, auto tops) {
-    if (chosen(stage)) (stage.*member).start = start + (stage.depth % 2 ? tops[1] - size_of(stage) : room - tops[0]);
+    if (chosen(stage)) stage.updates.start = start + (stage.depth % 2 ? tops[1] - size_of(stage) : room - tops[0]);
   });
   return room;
 }
 
 // What the sweeps need beside the factors: their vectors, and the roots' updates, which outlive the factorization.
-Offset place_vectors(std::vector<Stage>& stages, Index n) {
-  const Offset rows = n + place_stacks(stages, &Stage::vector_rows, 0, 0, [](const Stage&) { return true; });
-  Offset size = rows * sweep_columns;
-  for (const Stage& stage : stages) size += stage.parent == none ? stage.updates.size : 0;
-  return size;
+Offset lasting_size(const std::vector<Stage>& stages, Offset sweep_size) {
+  for (const Stage& stage : stages) sweep_size += stage.parent == none ? stage.updates.size : 0;
+  return sweep_size;
 }
 
 // Which stages keep their updates on the host, so that the others' fit the room: those that have waited longest.
@@ -69,6 +64,7 @@ std::vector<bool> choose_spilled(const std::vector<Stage>& stages, Offset room) 
 // storage, and returns their own stretches.
 std::vector<Stretch> fill_gaps(std::span<Front> fronts, std::vector<Stretch> taken, Index alignment) {
   std::vector<Stretch> runs;
+  std::ranges::sort(taken, {}, &Stretch::start);
   taken.push_back({std::numeric_limits<Offset>::max(), 0});
   Offset gap = 0;
   for (const Stretch& next : taken) {
@@ -89,32 +85,52 @@ std::vector<Stretch> fill_gaps(std::span<Front> fronts, std::vector<Stretch> tak
   return runs;
 }
 
+Offset reach_of(std::span<const Stretch> runs) {
+  Offset reach = 0;
+  for (const Stretch& run : runs) reach = std::max(reach, run.end());
+  return reach;
+}
+
 }  // namespace
 
-Placement place_on_device(std::vector<Stage>& stages, std::span<Front> fronts, Index n, Index alignment) {
+Placement place_on_device(std::vector<Stage>& stages, std::span<Front> fronts, Offset sweep_size, Index alignment) {
+  const Index count = Index(stages.size());
+  std::vector<std::vector<Index>> children(count + 1);  // and then the roots
   Offset factors = 0;
-  for (Stage& stage : stages) stage.factors.start = factors, factors += stage.factors.size;
-  Offset storage = factors + place_vectors(stages, n);
+  for (Index s = 0; s < count; ++s) {
+    Stage& stage = stages[s];
+    stage.factors.start = factors, factors = stage.temporaries.start = stage.factors.end();
+    children[stage.parent == none ? count : stage.parent].push_back(s);
+  }
 
-  // From the root down, since room is scarcest there.
-  std::vector<Stretch> of_parent;
-  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    stage->temporaries.start = stage->factors.end();
-    of_parent = fill_gaps(fronts.subspan(stage->first, stage->last - stage->first), std::move(of_parent), alignment);
-    const Offset reach = of_parent.back().end();
-    storage = std::max(storage, stage->temporaries.end() + reach);
-    if (stage->parent == none) continue;
-    // A parent that makes no update matrix has read its children before it uses its temporaries.
-    const Stage& parent = stages[stage->parent];
-    storage = std::max(storage, (parent.updates.size > 0 ? parent.temporaries : parent.factors).end() + reach);
+  // From the last stage back, since room is scarcest there. The stack has the runs that are in use during a stage.
+  std::vector<Stretch> stack;
+  std::vector<std::size_t> first_run(count);
+  const auto push = [&](Index s) {
+    first_run[s] = stack.size();
+    const std::span own = fronts.subspan(stages[s].first, stages[s].last - stages[s].first);
+    for (const Stretch& run : fill_gaps(own, stack, alignment)) stack.push_back(run);
+  };
+  std::ranges::for_each(children[count], push);
+  Offset storage = factors + lasting_size(stages, sweep_size);
+  for (Index s = count - 1; s >= 0; --s) {
+    const Stage& stage = stages[s];
+    const std::size_t own_runs = stack.size() - first_run[s];
+    const Offset without_children = reach_of(stack);
+    std::ranges::for_each(children[s], push);
+    // A stage that makes no update matrix has read its children before it uses its temporaries.
+    storage = std::max({storage, stage.temporaries.end() + without_children,
+                        (stage.updates.size > 0 ? stage.temporaries : stage.factors).end() + reach_of(stack)});
+    stack.erase(stack.begin() + first_run[s], stack.begin() + first_run[s] + own_runs);
+    for (const Index child : children[s]) first_run[child] -= own_runs;
   }
   for (Stage& stage : stages) stage.updates.start = storage;
-  return {.storage = storage, .steps = factors, .vectors = factors + Offset{n} * sweep_columns};
+  return {.storage = storage, .steps = factors};
 }
 
 // The device holds the factors that stay, two buffers for those on their way out, the temporaries, then the stacks.
 // A stage too large for that is worked on where it stays, on the host, which is slow.
-Placement place_within(std::vector<Stage>& stages, Index n, Offset room) {
+Placement place_within(std::vector<Stage>& stages, Offset sweep_size, Offset room) {
   const auto too_large = [&](const Stage& stage) {
     return 2 * stage.factors.size + stage.temporaries.size > room * 3 / 4;
   };
@@ -130,7 +146,7 @@ Placement place_within(std::vector<Stage>& stages, Index n, Offset room) {
   const auto on_host = [&](const Stage& stage) { return spilled[&stage - stages.data()]; };
   const auto on_device = [&](const Stage& stage) { return !on_host(stage); };
   const Offset stacks =
-      place_stacks(stages, &Stage::updates, 0, std::max<Offset>(place_vectors(stages, n) - fixed, 0), on_device);
+      place_stacks(stages, 0, std::max<Offset>(lasting_size(stages, sweep_size) - fixed, 0), on_device);
 
   // The last stages stay, since no work would hide their way out.
   Offset kept = 0;
@@ -146,9 +162,9 @@ Placement place_within(std::vector<Stage>& stages, Index n, Offset room) {
     stage->moved = end - stage->factors.start;
   }
   for (Stage& each : stages) each.temporaries.start = too_large(each) ? storage : kept + 2 * buffer;
-  place_stacks(stages, &Stage::updates, kept + fixed, stacks, on_device);
-  end += place_stacks(stages, &Stage::updates, end, 0, on_host);
-  return {storage, end - storage, kept, kept + Offset{n} * sweep_columns, moves_factors};
+  place_stacks(stages, kept + fixed, stacks, on_device);
+  end += place_stacks(stages, end, 0, on_host);
+  return {storage, end - storage, kept, moves_factors};
 }
 
 }  // namespace frond::gpu

@@ -10,15 +10,15 @@ namespace frond::gpu {
 
 struct Placement {
   Offset storage = 0, host_storage = 0;
-  Offset steps = 0, vectors = 0;  // of the sweeps
+  Offset steps = 0;  // the start of the sweeps' workspace
   bool moves_factors = false;
 };
 
-// For stages that are levels. Their workspace lies where the factors of later levels will be. It may shift the fronts'
-// update matrices within their stages, by multiples of `alignment`.
-Placement place_on_device(std::vector<Stage>& stages, std::span<Front> fronts, Index n, Index alignment);
+// The workspace of a stage lies where the factors of later ones will be. It may shift the fronts' update matrices
+// within their stages, by multiples of `alignment`.
+Placement place_on_device(std::vector<Stage>& stages, std::span<Front> fronts, Offset sweep_size, Index alignment);
 
 // Keeps within `room` on the device if it can, and puts the rest on the host.
-Placement place_within(std::vector<Stage>& stages, Index n, Offset room);
+Placement place_within(std::vector<Stage>& stages, Offset sweep_size, Offset room);
 
 }  // namespace frond::gpu

@@ -14,12 +14,12 @@ enum class Action : std::uint8_t {
 
   assemble_panel,
   assemble_update,
-  factor_block,     // the diagonal block at `begin`
-  solve_below,      // the rows below it
-  threshold_panel,  // the steps up to `end`, with pivots from the whole front
-  update_panel,     // columns [first_column, last_column) by the steps [begin, end)
-  update_latest,    // the columns from `end` on, by each front's latest threshold panel
-  update_schur,
+  factor_block,      // the diagonal block at `begin`
+  solve_below,       // the rows below it
+  threshold_panel,   // the steps up to `end`, with pivots from the whole front
+  update_panel,      // columns [first_column, last_column) by the steps [begin, end)
+  update_latest,     // the columns from `end` on, by each front's latest threshold panel
+  update_schur,      // by the band of the panel that holds column `begin`
   library_cholesky,  // the columns from `begin` on of one root
   library_panel,     // as update_panel, in one front and below a diagonal block `width` wide
   library_schur,     // likewise
@@ -29,6 +29,12 @@ enum class Action : std::uint8_t {
   invert_first,   // joins the inverses of two neighbours `width` wide: T = L21 X11
   invert_second,  // X21 = -X22 T
 
+  // A sweep of one column.
+  clear_vector,
+  sweep_small_fronts,
+  sweep_vector,
+
+  // A sweep of several.
   gather_vectors,     // from the children
   forward_diagonal,   // the inverted block at `begin`
   forward_below,      // the rows below it
@@ -49,23 +55,26 @@ constexpr const char* name_of(Action action) {
   if (action <= update_schur) return "update";
   if (action <= library_schur) return "cuBLAS or cuSOLVER";
   if (action <= invert_second) return "inverses";
+  if (action <= sweep_vector) return "sweep of one column";
   return action <= divide ? "forward sweep" : "backward sweep";
 }
 
 // One thread block's, or one warp's, share of a launch.
 struct alignas(8) Task {
   Index front;
-  std::uint16_t row, column;  // in tiles
+  std::uint16_t row, column;  // in tiles; in a sweep of one column, `column` counts the warps that share it
 };
 
 struct Launch {
   Action action;
   int lane = 0;
-  Index width = 0;  // of the blocks or tiles; in a sweep of one column, the warps that share a task
+  Index width = 0;  // of the blocks or tiles; in a sweep of several columns, the warps that share a task
   Index begin = 0, end = 0;
   Index first_column = 0, last_column = 0;
-  Index subject = none;  // the front of a library call, the stage to move, or the lane to follow
-  bool deep = false;     // in a sweep of several columns: the tasks are few and long
+  Index subject = none;   // the front of a library call, the stage to move, or the lane to follow
+  Index columns = 0;      // of a sweep, at most
+  bool narrow = false;    // a thread block takes task_size::narrow_columns of them, instead of all
+  bool backward = false;  // in a sweep of one column
   Offset first_task = 0, tasks = 0;
 };
 
@@ -78,8 +87,10 @@ constexpr Index small_tile = 32;
 constexpr Index large_tile = 64;
 
 constexpr Index sweep_rows = 32;
-constexpr Index sweep_columns = 8;  // of a transposed product with one vector
-constexpr Index most_warps = 16;
+constexpr Index vector_warps = 8;                     // of a thread block in a sweep of one column
+constexpr Index small_pivots = 16, small_rows = 128;  // of a front that one of those warps sweeps alone
+constexpr Index narrow_columns = 8;
+FROND_HOST_DEVICE constexpr Index block_warps(bool narrow) { return narrow ? 8 : 4; }  // for several columns
 FROND_HOST_DEVICE constexpr Index rows_below(Index block_width) { return 2 * block_width; }
 }  // namespace task_size
 
@@ -116,7 +127,10 @@ template <class PlanStep> std::vector<Program> plan_in_parts(const Layout& layou
 }
 
 std::vector<Program> factor_program(const Layout& layout, bool whole_front);
-std::vector<Program> forward_program(const Layout& layout, bool one_column);
-std::vector<Program> backward_program(const Layout& layout, bool one_column);
+std::vector<Program> vector_program(const Layout& layout, bool backward);
+// For two columns or more, up to task_size::narrow_columns or to sweep_columns.
+std::vector<Program> block_program(const Layout& layout, bool backward, Index columns);
+// Ends a forward sweep.
+void add_hand_overs(const Layout& layout, Program& program);
 
 }  // namespace frond::gpu

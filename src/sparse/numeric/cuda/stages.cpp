@@ -16,7 +16,8 @@ std::vector<Stage> make_stages(const Plan& plan, const StageLimits& limits, Arra
     for (Index i = first; i < Index(members.size()); ++i) {
       const Index f = members[i];
       const Offset panel = Offset{plan.rows(f)} * plan.pivots(f), update = Offset{plan.updates(f)} * plan.updates(f);
-      if (i == first || panels + panel > limits.panels || updates + update > limits.updates)
+      if (i == first ||
+          (depth <= limits.deepest && (panels + panel > limits.panels || updates + update > limits.updates)))
         pending.push_back({.first = i, .parent = parent, .depth = depth}), panels = updates = 0;
       panels += panel, updates += update, pending.back().last = i + 1;
     }

@@ -24,13 +24,13 @@ struct Stage {
   Offset moved = 0;     // how far they then move
   Stretch temporaries;  // until the stage ends
   Stretch updates;      // until its parent ends
-  Stretch vector_rows;  // the same, in a forward sweep
 };
 
 // On the entries of a stage's panels, and of its update matrices as squares. One front alone may pass them.
 struct StageLimits {
   Offset panels = std::numeric_limits<Offset>::max();
   Offset updates = std::numeric_limits<Offset>::max();
+  Index deepest = std::numeric_limits<Index>::max();  // level that keeps to them
 };
 
 // Fills `members` with the plan's fronts, stage by stage.

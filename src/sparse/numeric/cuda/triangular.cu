@@ -25,9 +25,9 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
   const int size = min(width, front.pivots - begin), side = blockIdx.y, block_side = lu ? 1 - side : 0;
   const Index first = front.first_pivot + begin, first_row = begin + size + task.row * task_size::rows_below(width);
   const Index rows = front.rows() - first_row;
-  const Columns<T> block = panel_of(data, front, block_side).from(begin, begin);
-  const Columns<T> target = panel_of(data, front, side).from(first_row, begin);
-  const Columns<T> product = panel_of(data, front, 1).from(first_row, begin);
+  const Columns<T> block = panel_of(data, front, block_side, begin).from(begin, begin);
+  const Columns<T> target = panel_of(data, front, side, begin).from(first_row, begin);
+  const Columns<T> product = panel_of(data, front, 1, begin).from(first_row, begin);
   await_earlier_kernels();
 
   __shared__ Index sources[width];
@@ -73,7 +73,6 @@ template <class T> __global__ void permute_left_kernel(DeviceFronts<T> data, con
   const Task task = tasks[blockIdx.x];
   const Front& front = data.fronts[task.front];
   const Index begin = task.row * width, first = front.first_pivot + begin, size = min(width, front.pivots - begin);
-  const Columns<T> rows = panel_of(data, front, blockIdx.y).from(begin, 0);
   await_earlier_kernels();
 
   const Index* order = (blockIdx.y ? data.column_order : data.row_order) + first;
@@ -81,11 +80,11 @@ template <class T> __global__ void permute_left_kernel(DeviceFronts<T> data, con
   const int from_low = low < size ? order[low] - first : low, from_high = high < size ? order[high] - first : high;
   if (__all_sync(whole_warp, from_low == low && from_high == high)) return;
   for (Index j = threadIdx.x / warp_size; j < begin; j += permute_warps) {
-    const T for_low = from_low != low ? rows(from_low, j) : T(0),
-            for_high = from_high != high ? rows(from_high, j) : T(0);
+    T* const rows = &panel_of(data, front, blockIdx.y, j)(begin, j);
+    const T for_low = from_low != low ? rows[from_low] : T(0), for_high = from_high != high ? rows[from_high] : T(0);
     __syncwarp();
-    if (from_low != low) rows(low, j) = for_low;
-    if (from_high != high) rows(high, j) = for_high;
+    if (from_low != low) rows[low] = for_low;
+    if (from_high != high) rows[high] = for_high;
   }
 }
 
@@ -97,7 +96,7 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
   const Task task = tasks[blockIdx.x];
   const Front& front = data.fronts[task.front];
   const Index begin = task.row * width, first = front.first_pivot + begin, size = min(width, front.pivots - begin);
-  const Columns<T> block = panel_of(data, front, blockIdx.y).from(begin, begin);
+  const Columns<T> block = panel_of(data, front, blockIdx.y, begin).from(begin, begin);
   await_earlier_kernels();
 
   Substitution<T, width> x;
@@ -122,7 +121,7 @@ __global__ __launch_bounds__(JoinShape::threads) void join_inverses_kernel(Devic
   const Front& front = data.fronts[task.front];
   const Index row = task.row * JoinShape::size, column = task.column * JoinShape::size, middle = row / half * half;
   const Index rows = front.pivots - row;
-  const Columns<T> q = panel_of(data, front, blockIdx.y);
+  const Columns<T> q = panel_of(data, front, blockIdx.y, column);
   await_earlier_kernels();
 
   JoinTile<T, first_product> tile;

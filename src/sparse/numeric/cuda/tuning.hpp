@@ -13,19 +13,25 @@ constexpr Index narrowest_block = 16;
 constexpr Index threshold_panel_width = 32;
 // The sweeps multiply by the inverses of diagonal blocks this wide.
 constexpr Index inverse_width = 512;
-// About how many warps of a sweep run at once.
-constexpr Index resident_warps = 4500;
+// In a sweep of one column, a level with so many loads gives each a warp, and one with k^2 times as many gives k.
+constexpr Index trips_for_one_each = 400;
+// About how many warps of a sweep of several columns run at once.
+constexpr Index resident_warps = 1600;
 }  // namespace tuning
 
 // Those that choose among the kernels. Tests lower them, to reach every path with small fronts.
 struct Tuning {
   // Blocks are grouped into strips, each of which updates the rest of its panel in one product.
   Index strip_width = 512;
+  // Wide panels are kept in bands of so many columns, without what lies above each. A multiple of inverse_width.
+  Index panel_band = 1024;
 
   // From so much work on, lanes that overlap a large front's strips gain more than a graph does.
   Index overlap_gigaflops = 1000;
   // The libraries gain a twentieth and take a tenth of a second to load, which less work would not win back.
   Index library_gigaflops = 4000;
+  // From so much work on, levels are split where that saves memory.
+  Index split_gigaflops = 1000;
   // A front with so many rows is large. cuBLAS updates its panel, and its update matrix if it has so many pivots too.
   Index large_rows = 2560;
   Index large_pivots = 900;
@@ -34,8 +40,10 @@ struct Tuning {
   // cuSOLVER factors this many last columns of a large Cholesky root, where little else is left to overlap.
   Index library_tail = 4096;
 
-  // A sweep of several columns takes long slices in a launch of up to so many tasks.
-  Index deep_tasks = 800;
+  // In a sweep of one column, small fronts have a kernel of their own if they are so many.
+  Index fewest_small_fronts = 10'000;
+  // In a sweep of several, a launch of up to so many tasks spreads each over four thread blocks.
+  Index narrow_tasks = 150;
 
   // A launch is split by block width only with this many fronts.
   Index fronts_to_split = 512;

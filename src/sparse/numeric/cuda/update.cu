@@ -1,5 +1,5 @@
-// C -= lower upper^T, tile by tile, on the rest of the panels or on the update matrices. The latter are written once,
-// with the children gathered on the way.
+// C -= lower upper^T, tile by tile, on the rest of the panels or on the update matrices. The latter are written once
+// for each band of the panel, and the children are gathered the first time.
 #include "dense/cuda/tile_product.cuh"
 #include "sparse/numeric/cuda/kernel_support.cuh"
 
@@ -46,22 +46,23 @@ __global__ __launch_bounds__(Shape::threads, 512 / Shape::threads) void update_k
   const Index columns = (schur ? front.rows() : min(launch.last_column, pivots)) - first_column;
   // Entries with i - j below this lie above the diagonal.
   const Index diagonal = schur && data.method == Method::lu ? -Shape::size : first_column - first_row + side;
-  const Columns<T> a = panel_of(data, front, side).from(first_row, 0);
-  const Columns<T> b = panel_of(data, front, 1 - side).from(first_column, 0);
+  const Columns<T> a = panel_of(data, front, side, launch.begin).from(first_row, 0);
+  const Columns<T> b = panel_of(data, front, 1 - side, launch.begin).from(first_column, 0);
   const Columns<T> c = schur ? update_of(data, front, first_column - pivots + Tile::first_column())
                                    .from(first_row - pivots, first_column - pivots)
-                             : a.from(0, first_column);
-  const int gathered = schur && !front.preassembled ? front.gathered : none;
+                             : panel_of(data, front, side, first_column).from(first_row, first_column);
+  const int gathered = schur && !front.preassembled && front.band_begin(launch.begin) == 0 ? front.gathered : none;
   await_earlier_kernels();
 
-  const StepRange steps = schur                                    ? StepRange{0, pivots}
+  const StepRange steps = schur ? StepRange{front.band_begin(launch.begin), front.band_end(launch.begin)}
                           : launch.action == Action::update_latest ? data.latest_steps[task.front]
                                                                    : StepRange{launch.begin, launch.end};
+  const Index unfinished = schur ? pivots : steps.end;
   const bool wanted =
       Tile::first_row() < rows && Tile::first_column() < columns && Tile::end_row() - Tile::first_column() > diagonal;
   // A pair is moved whole if either entry is wanted: the other lies in padding or just above the diagonal.
   const auto inside = [&](int i, int j) {
-    return i < rows && j < columns && i + int(Tile::paired) - j >= diagonal && first_column + j >= steps.end;
+    return i < rows && j < columns && i + int(Tile::paired) - j >= diagonal && first_column + j >= unfinished;
   };
 
   __shared__ ChildSources<T, Shape> children;

@@ -1,0 +1,126 @@
+// The sweeps of one column at the bottom of the tree, where a warp takes a whole front of at most 16 pivots. Such
+// fronts are so many that instructions and latency limit their speed, so this kernel is short and needs few registers.
+#include "sparse/numeric/cuda/vector_support.cuh"
+
+namespace frond::gpu {
+namespace {
+
+constexpr int batch = 8;  // of loads
+
+// Gives each lane's value to the whole warp.
+template <class T> __device__ const T* share(T value) {
+  __shared__ Pair<T> of_warps[task_size::vector_warps][warp_size / 2];
+  T* const values = &of_warps[threadIdx.x / warp_size][0].first;
+  __syncwarp();
+  values[WarpTeam::rank()] = value;
+  __syncwarp();
+  return values;
+}
+
+// Of the first `count` entries in a row of the factor.
+template <class T> __device__ T row_product(Columns<T> row, Index count, const T* values) {
+  T sum = T(0);
+#pragma unroll 1
+  for (Index l = 0; l < count; l += batch, row = row.from(0, batch)) {
+    T entries[batch];
+#pragma unroll
+    for (int e = 0; e < batch; ++e) entries[e] = load_if(l + e < count, &row(0, e));
+#pragma unroll
+    for (int e = 0; e < batch; ++e) sum += entries[e] * values[l + e];
+  }
+  return sum;
+}
+
+template <class T> __device__ void sweep(const SweptFront<T, false>& swept, Columns<T> factor) {
+  const Index pivots = swept.pivots;
+  const T* steps = nullptr;
+#pragma unroll 1
+  for (Index first = 0; first < swept.rows; first += warp_size) {
+    const Index i = first + WarpTeam::rank();
+    const T value = i < swept.rows ? swept.right_hand_side(i) : T(0);
+    if (first == 0) {
+      const T solved = row_product(factor.from(i, 0), i < pivots ? i + 1 : 0, share(i < pivots ? value : T(0)));
+      if (i < pivots) swept.data.steps[swept.front.first_pivot + i] = solved;
+      steps = share(solved);
+    }
+    if (i >= pivots && i < swept.rows)
+      publish(swept.data.update_vector(swept.front) + (i - pivots),
+              value - row_product(factor.from(i, 0), pivots, steps));
+  }
+}
+
+// Going backward, each group of four lanes goes down two columns, eight apart.
+constexpr int group = 4, groups = warp_size / group;
+static_assert(task_size::small_pivots == 2 * groups);
+
+// Adds the products with up to 32 rows of the lower trapezoid.
+template <class T>
+__device__ void add_rows(Columns<T> factor, Index pivots, StepRange rows, const T* values, T (&sums)[2]) {
+  const int phase = WarpTeam::rank() % group, column = WarpTeam::rank() / group;
+  constexpr int steps = batch / 2;
+#pragma unroll 1
+  for (Index done = phase; done - phase < rows.end - rows.begin; done += steps * group) {
+    const Index top = rows.begin + done;
+    T entries[2][steps];
+#pragma unroll
+    for (int c = 0; c < 2; ++c) {
+      const Index j = column + c * groups, end = j < pivots ? rows.end : 0;
+      const T* from = &factor(top, j);
+#pragma unroll
+      for (int s = 0; s < steps; ++s)
+        entries[c][s] = load_if(top + s * group < end && top + s * group >= j, from + s * group);
+    }
+#pragma unroll
+    for (int s = 0; s < steps; ++s)
+      for (int c = 0; c < 2; ++c) sums[c] += entries[c][s] * values[done + s * group];
+  }
+}
+
+// Gives lane j that of column j.
+template <class T> __device__ T column_sum(T (&sums)[2]) {
+  const int lane = WarpTeam::rank();
+  const T half = fold(sums);
+  return shuffle(half + shuffle_xor(half, 2), lane % groups * group + lane / groups);
+}
+
+template <class T> __device__ void sweep(const SweptFront<T, true>& swept, Columns<T> factor) {
+  const Index pivots = swept.pivots, lane = WarpTeam::rank();
+  const bool conjugated = swept.conjugated();
+  const T given = lane < pivots ? conjugate_if(conjugated, divided(swept.data, swept.front.first_pivot + lane)) : T(0);
+
+  T below[2] = {}, diagonal[2] = {};
+#pragma unroll 1
+  for (Index first = pivots; first < swept.rows; first += warp_size) {
+    const T value = first + lane < swept.rows ? await_value(swept.unknown(first + lane)) : T(0);
+    add_rows(factor, pivots, {first, min(first + warp_size, swept.rows)}, share(conjugate_if(conjugated, value)),
+             below);
+  }
+  const T remainder = given - column_sum(below);
+  add_rows(factor, pivots, {0, pivots}, share(lane < pivots ? remainder : T(0)), diagonal);
+  const T solved = column_sum(diagonal);
+  if (lane < pivots) publish(swept.unknown(lane), conjugate_if(conjugated, solved));
+}
+
+template <class T, bool backward>
+__global__ __launch_bounds__(vector_threads,
+                             sizeof(T) > 8 ? 3
+                             : backward    ? 4
+                                           : 5) void small_sweep_kernel(const __grid_constant__ DeviceFronts<T> data,
+                                                                     const Task* tasks) {
+  const Task task = take_task(tasks, &data.call->small_tickets);
+  if (task.front == none) return;
+  const SweptFront<T, backward> swept{data, data.fronts[task.front]};
+  sweep(swept, swept.factor(0));
+}
+
+}  // namespace
+
+template <class T> void sweep_small_fronts(const Work<T>& work) {
+  work.queue.launch(work.launch.backward ? small_sweep_kernel<T, true> : small_sweep_kernel<T, false>,
+                    {unsigned(work.launch.tasks / task_size::vector_warps), vector_threads}, work.data, work.tasks);
+}
+
+#define FROND_INSTANTIATE(T) template void sweep_small_fronts(const Work<T>&);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::gpu

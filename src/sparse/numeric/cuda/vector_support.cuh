@@ -1,0 +1,97 @@
+// What the kernels that sweep one column share. They wait for values, not for each other (misc/cuda/awaited.cuh): going
+// forward for the steps, the remainders and the update vectors, and going backward for the remainders and for x.
+#pragma once
+
+#include "misc/cuda/awaited.cuh"
+#include "sparse/numeric/cuda/kernel_support.cuh"
+
+namespace frond::gpu {
+
+constexpr int vector_threads = task_size::vector_warps * warp_size;
+
+// This warp's. A task waits only for earlier ones, and blocks need not start in the order of their indices.
+__device__ inline Task take_task(const Task* tasks, unsigned* tickets) {
+  __shared__ unsigned ticket;
+  await_earlier_kernels();
+  if (threadIdx.x == 0) ticket = atomicAdd(tickets, 1);
+  __syncthreads();
+  return tasks[Offset{ticket} * task_size::vector_warps + threadIdx.x / warp_size];
+}
+
+// What the children add to a local row.
+template <class T> __device__ T gather(const DeviceFronts<T>& data, const Front& front, Index i) {
+  if (front.gathered == 0) return T(0);
+  const T* sources[most_gathered];
+#pragma unroll
+  for (int c = 0; c < most_gathered; ++c) {
+    const bool exists = c < front.gathered;
+    const Index row = exists ? data.child_rows[front.child_rows + c * front.rows() + i] : none;
+    const T* vector = exists ? data.update_vector(data.fronts[front.children[c]]) : nullptr;
+    sources[c] = row != none ? vector + row : nullptr;
+  }
+  T sum = await_sum(sources);
+  if (front.listed_starts == none) return sum;
+  const Index* starts = data.listed_starts + front.listed_starts + i;
+  for (Index l = starts[0]; l < starts[1]; l += most_gathered) {
+#pragma unroll
+    for (int c = 0; c < most_gathered; ++c) {
+      const ListedRow listed = data.listed_rows[min(l + c, starts[1] - 1)];
+      sources[c] = l + c < starts[1] ? data.update_vector(data.fronts[listed.child]) + listed.row : nullptr;
+    }
+    sum += await_sum(sources);
+  }
+  return sum;
+}
+
+// A step of the forward sweep's solution, after D^-1.
+template <class T> __device__ T divided(const DeviceFronts<T>& data, Index step) {
+  const T value = data.steps[step];
+  if (!has_diagonal_factor(data.method)) return value;
+  const InverseRow<T> row(data, step);
+  return row.partner == 0 ? row.own * value : row.own * value + row.other * data.steps[step + row.partner];
+}
+
+// One front in a sweep.
+template <class T, bool backward> struct SweptFront {
+  const DeviceFronts<T>& data;
+  const Front& front;
+  Index pivots = front.pivots, rows = front.rows();
+  bool uses_rows = backward == data.call->transposed;
+
+  // Good for the band that holds column j.
+  __device__ Columns<T> factor(Index j) const {
+    return factor_of(data, front, data.method == Method::lu && !uses_rows, j);
+  }
+  __device__ bool conjugated() const { return backward && is_hermitian(data.method); }
+
+  // In x, of a step.
+  __device__ Index position(Index step) const {
+    const Index* order = uses_rows ? data.row_order : data.column_order;
+    return order ? order[front.first_pivot + step] : front.first_pivot + step;
+  }
+  // The same for any row of the factor.
+  __device__ T* unknown(Index i) const {
+    return data.call->x + (i < pivots ? position(i) : data.update_rows[front.update_rows + (i - pivots)]);
+  }
+  // What a row of the factor starts from, going forward.
+  __device__ T right_hand_side(Index i) const {
+    const Index place = i < pivots ? position(i) : front.first_pivot + i;
+    const T given = load_if(i < pivots, data.call->x + place);
+    return gather(data, front, place - front.first_pivot) + given;
+  }
+};
+
+// Adds each of the sums over `count` neighbouring lanes, of which the k-th gets the k-th. Each exchange halves the sums
+// that a lane keeps.
+template <int count, class T> __device__ T fold(T (&sums)[count]) {
+#pragma unroll
+  for (int kept = count / 2; kept > 0; kept /= 2)
+#pragma unroll
+    for (int c = 0; c < kept; ++c) {
+      const bool high = WarpTeam::rank() & kept;
+      sums[c] = (high ? sums[c + kept] : sums[c]) + shuffle_xor(high ? sums[c] : sums[c + kept], kept);
+    }
+  return sums[0];
+}
+
+}  // namespace frond::gpu
