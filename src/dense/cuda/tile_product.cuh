@@ -6,8 +6,8 @@
 namespace frond::gpu {
 
 // A square tile shared among warps_down by warps_across warps, with `stages` slices of the operands in flight.
-template <int size_, int warps_down_, int warps_across_, int stages_, int slice_ = 16> struct TileShape {
-  static constexpr int slice = slice_;
+template <int size_, int warps_down_, int warps_across_, int stages_> struct TileShape {
+  static constexpr int slice = 16;
   static constexpr int size = size_, warps_down = warps_down_, warps_across = warps_across_, stages = stages_;
   static constexpr int threads = warps_down * warps_across * warp_size;
 };

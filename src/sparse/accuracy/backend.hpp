@@ -18,6 +18,7 @@ struct FactorSpec {
   Offset shared_index_bytes = 0;  // of the host's index arrays that the system reads, and so copies to a device
   bool on_host_arrays = false;    // it takes pointers to host memory, wherever it works
   const Monitor* monitor = nullptr;
+  bool whole_front = false;  // as the first PivotRules are expected to say
 
   template <class T> int scalar_bytes() const { return sizeof(T) / (narrow ? 2 : 1); }
 };

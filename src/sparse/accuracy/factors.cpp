@@ -28,7 +28,9 @@ template <class T> void Factors<T>::set_tree(AssemblyTree tree) {
   setup_seconds_ += stopwatch.seconds();
 }
 
-template <class T> void Factors<T>::set_method(Method method, bool narrow) {
+template <class T> void Factors<T>::set_method(Method method, bool narrow, bool whole_front) {
+  if (whole_front != whole_front_ && !factorization_) description_.reset();
+  whole_front_ = whole_front;
   if (method == method_ && narrow == narrow_) return;
   release();
   if (symmetric() != (method != Method::lu)) scatter_ = {};
@@ -42,7 +44,7 @@ template <class T> FactorSpec Factors<T>::spec() {
   const Offset shared = bytes_of(pattern_.starts, pattern_.columns, pattern_.diagonal, pattern_.sources,
                                  pattern_.source_starts, tree().row_order, scatter_.starts, scatter_.sources) +
                         (full ? bytes_of(pattern_.mirrors->entries, tree().column_order) : 0);
-  return {plan_, scatter_, method_, narrow_, shared, false, monitor_};
+  return {plan_, scatter_, method_, narrow_, shared, false, monitor_, whole_front_};
 }
 
 template <class T> const Report& Factors<T>::description() {

@@ -12,7 +12,8 @@ template <class T> class Factors {
       : backend_(backend), system_(system), pattern_(pattern), threads_(settings.threads), monitor_(settings.monitor) {}
 
   void set_tree(AssemblyTree tree);
-  void set_method(Method method, bool narrow);
+  // Factors that exist outlast a change of `whole_front`, which only tells the back end what to prepare for.
+  void set_method(Method method, bool narrow, bool whole_front);
   Index n() const { return pattern_.n; }
   const Plan& plan() const { return plan_; }
   const AssemblyTree& tree() const { return plan_.tree; }
@@ -50,7 +51,7 @@ template <class T> class Factors {
   int threads_;
   const Monitor* monitor_;
   Method method_ = Method::lu;
-  bool narrow_ = false;
+  bool narrow_ = false, whole_front_ = false;
   Plan plan_;
   Scatter scatter_;  // empty until needed
   std::optional<Report> description_;

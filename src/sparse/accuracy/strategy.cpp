@@ -91,7 +91,7 @@ template <class T> void Strategy<T>::match(const EntrySizes& entries) {
 }
 
 template <class T> void Strategy<T>::plan() {
-  factors_.set_method(method_for(kind_, is_complex<T>), narrow_);
+  factors_.set_method(method_for(kind_, is_complex<T>), narrow_, whole_front_);
   if (planned_) return;
   AnalysisRequest request = settings_.request(for_gpu_);
   request.matched_columns = matching_.columns, request.partners = matching_.partners;

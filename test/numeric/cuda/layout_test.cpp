@@ -17,6 +17,7 @@ class Occupied {
 
   void take(Offset start, Offset size) {
     if (size == 0) return;
+    ASSERT_EQ(start % 2, 0) << "kernels move aligned pairs";
     const Offset limit = placement_.storage + (start < placement_.storage ? 0 : placement_.host_storage);
     ASSERT_TRUE(0 <= start && start + size <= limit) << start << " + " << size;
     const auto next = ends_.lower_bound(start);
@@ -103,6 +104,30 @@ TEST(Layout, BandsAndTurnsOfSubtreesSaveMemory) {
     EXPECT_LT(split.placement.storage, banded.placement.storage * 0.95);
     EXPECT_EQ(split.levels.size(), banded.stages.size());
   }
+}
+
+// The sweep of one column needs the most room where a long chain carries many unfactored rows.
+TEST(Layout, StaysAlignedWhateverTheSweepsNeed) {
+  for (const Index unfactored : {300, 301, 302}) {
+    Shape chain{{}, unfactored, 20};
+    for (Index front = 0; front < 401; ++front) chain.fronts.push_back({1, front < 400 ? front + 1 : none});
+    const Planned planned(chain, Method::cholesky);
+    const gpu::Layout layout = planned.unlimited();
+    EXPECT_LT(layout.sweep_size(), layout.awaited_size() + 128);
+    check_lifetimes(layout), check_lifetimes(planned.within(0));
+  }
+}
+
+// One root's update matrix must outlast a later tree whose root makes none.
+TEST(Layout, PlacesAnyForestOfStages) {
+  std::vector<gpu::Front> fronts(3, {.update_taper = 32});
+  std::vector<gpu::Stage> stages{{0, 1}, {1, 2, 2, 1}, {2, 3}};
+  for (const Index f : {0, 1}) {
+    fronts[f].updates = fronts[f].update_leading = 32;
+    stages[f].updates.size = fronts[f].update_size();
+  }
+  Occupied memory(gpu::place_on_device(stages, fronts, 0, 16));
+  for (const Index f : {0, 1}) memory.take(stages[f].updates.start + fronts[f].update, fronts[f].update_size());
 }
 
 TEST(Layout, KeepsToALimitBelowItsLargestFront) {

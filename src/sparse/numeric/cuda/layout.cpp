@@ -63,14 +63,16 @@ StageLimits Layout::limits_to_split_top() const {
   if (level == levels.end()) return {};
   Offset updates = 0;
   for (const Index f : *level) updates += Offset{fronts[f].updates} * fronts[f].updates;
-  return {.updates = updates - updates / 8, .deepest = Index(level - levels.begin())};
+  return {.updates = updates - updates / 8, .only_depth = Index(level - levels.begin())};
 }
 
 bool Layout::cuts_fronts() const {
   return split_ || std::ranges::any_of(stages, [&](const Stage& stage) { return fronts[stage.first].last_band > 0; });
 }
 
-Offset Layout::sweep_size() const { return std::max((plan().n() + vector_rows_) * sweep_columns, awaited_size()); }
+Offset Layout::sweep_size() const {
+  return std::max((plan().n() + vector_rows_) * sweep_columns, round_up(awaited_size(), Offset{cache_line}));
+}
 
 Layout Layout::allowing_cuts(bool allowed) const {
   LayoutRequest request = *this;
@@ -175,10 +177,11 @@ void Layout::form_levels() {
     levels.resize(std::max(Index(levels.size()), stage.depth + 1));
     Level& level = levels[stage.depth];
     level.resize(level.size() + (stage.last - stage.first));
-    const auto added = level.end() - (stage.last - stage.first);
-    std::iota(added, level.end(), stage.first);
-    std::ranges::inplace_merge(level, added, std::greater(), [&](Index f) { return fronts[f].pivots; });
+    std::iota(level.end() - (stage.last - stage.first), level.end(), stage.first);
   }
+  if (levels.size() < stages.size())
+    for (Level& level : levels)
+      std::ranges::stable_sort(level, std::greater(), [&](Index f) { return fronts[f].pivots; });
   std::vector<Offset> rows(levels.size() + 1);
   for (std::size_t depth = 0; depth < levels.size(); ++depth)
     for (const Index f : levels[depth]) fronts[f].vector = rows[depth], rows[depth] += fronts[f].updates;

@@ -80,7 +80,7 @@ std::vector<Stretch> fill_gaps(std::span<Front> fronts, std::vector<Stretch> tak
       for (Front& front : run) front.update -= first + runs.back().end();
       fronts = fronts.subspan(run.size());
     }
-    gap = next.end();
+    gap = std::max(gap, next.end());
   }
   return runs;
 }

@@ -12,12 +12,12 @@ std::vector<Stage> make_stages(const Plan& plan, const StageLimits& limits, Arra
   // From the roots down, which is a postorder backwards.
   std::vector<Stage> stages, pending;
   const auto group = [&](Index first, Index parent, Index depth) {
+    const bool limited = limits.only_depth == none || limits.only_depth == depth;
     Offset panels = 0, updates = 0;
     for (Index i = first; i < Index(members.size()); ++i) {
       const Index f = members[i];
       const Offset panel = Offset{plan.rows(f)} * plan.pivots(f), update = Offset{plan.updates(f)} * plan.updates(f);
-      if (i == first ||
-          (depth <= limits.deepest && (panels + panel > limits.panels || updates + update > limits.updates)))
+      if (i == first || (limited && (panels + panel > limits.panels || updates + update > limits.updates)))
         pending.push_back({.first = i, .parent = parent, .depth = depth}), panels = updates = 0;
       panels += panel, updates += update, pending.back().last = i + 1;
     }

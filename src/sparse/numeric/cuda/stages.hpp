@@ -30,7 +30,7 @@ struct Stage {
 struct StageLimits {
   Offset panels = std::numeric_limits<Offset>::max();
   Offset updates = std::numeric_limits<Offset>::max();
-  Index deepest = std::numeric_limits<Index>::max();  // level that keeps to them
+  Index only_depth = none;  // of the one level that keeps to them, unless all do
 };
 
 // Fills `members` with the plan's fronts, stage by stage.

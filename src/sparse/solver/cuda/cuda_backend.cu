@@ -85,8 +85,9 @@ template <class T> class CudaBackend final : public Backend<T> {
 
   const gpu::Layout& lay_out(const FactorSpec& spec, Offset available) {
     const Offset room = available - system_bytes_ - block_bytes_;
-    return layout_.emplace(spec.plan, spec.scatter,
-                           gpu::LayoutRequest{spec.method, spec.scalar_bytes<T>(), request_.threads, room});
+    gpu::LayoutRequest request{spec.method, spec.scalar_bytes<T>(), request_.threads, room};
+    request.may_cut_fronts = !spec.whole_front || spec.method == Method::cholesky;
+    return layout_.emplace(spec.plan, spec.scatter, request);
   }
 
   GpuRequest request_;
