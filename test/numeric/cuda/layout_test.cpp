@@ -67,7 +67,7 @@ TEST(Layout, NothingOverlapsUnderAnyLimit) {
       Shape shape = random_shape(30, 20 + 40 * Index(seed), seed);
       shape.unfactored = seed % 2 ? 50 : 0;
       Planned planned(shape, method);
-      planned.sizes.split_gigaflops = 0;
+      if (seed % 3 > 0) planned.sizes.split_gigaflops = 0;
       const Offset all = planned.unlimited().needed_device_bytes();
       for (const double share : {1.0, 0.9, 0.6, 0.3, 0.0}) {
         SCOPED_TRACE(testing::Message() << "seed " << seed << ", method " << int(method) << ", share " << share);

@@ -33,16 +33,8 @@ Layout::Layout(const Plan& plan, const Scatter& scatter, const LayoutRequest& re
   const double gigaflops = 1e-9 * cost_of(plan, method != Method::lu).flops * (scalar_bytes > 8 ? 4 : 1);
   uses_libraries = gigaflops >= sizes.library_gigaflops;
   has_large_fronts_ = uses_libraries || gigaflops >= sizes.overlap_gigaflops;
-  const auto place = [&](const StageLimits& limits) {
-    arrange(limits);
-    placement = place_on_device(stages, fronts, sweep_size(), cache_line / scalar_bytes);
-  };
-  place({});
-  // The update matrices of the top levels outgrow the room of the root's factors, unless the subtrees take turns.
-  if (const Offset at_once = placement.storage; gigaflops >= sizes.split_gigaflops) {
-    place(limits_to_split_top());
-    if (placement.storage > at_once - at_once / 20) place({});
-  }
+  arrange(gigaflops >= sizes.split_gigaflops ? limits_to_split_top(plan) : StageLimits());
+  placement = place_on_device(stages, fronts, sweep_size(), cache_line / scalar_bytes);
 
   if (needed_device_bytes() > device_bytes) {
     // Stages get a fixed share of the room, but no more than makes them efficient.
@@ -54,16 +46,6 @@ Layout::Layout(const Plan& plan, const Scatter& scatter, const LayoutRequest& re
     placement = place_within(stages, sweep_size(), room());
   }
   settle();
-}
-
-// They cut the highest level of several fronts, as a rule in two.
-StageLimits Layout::limits_to_split_top() const {
-  const auto level =
-      std::ranges::find_if(levels, [&](const Level& level) { return level.size() > 1 && &level != levels.data(); });
-  if (level == levels.end()) return {};
-  Offset updates = 0;
-  for (const Index f : *level) updates += Offset{fronts[f].updates} * fronts[f].updates;
-  return {.updates = updates - updates / 8, .only_depth = Index(level - levels.begin())};
 }
 
 bool Layout::cuts_fronts() const {
@@ -90,25 +72,28 @@ void Layout::arrange(const StageLimits& limits) {
                [&](Index s) { shape_fronts(stages[s], members, limits.panels < StageLimits().panels); });
   parallel_for(threads, plan.fronts(), 4096, [&](Index i) { link_children(members[i], fronts[i]); });
 
-  child_rows_ = 0, listed_starts.clear(), listed_rows.clear();
-  for (Index i = 0; i < plan.fronts(); ++i) {
-    Front& front = fronts[i];
-    front.child_rows = child_rows_, child_rows_ += Offset{front.gathered} * front.rows();
-    if (front.preassembled) list_children(members[i], front);
-  }
+  listed_starts.clear(), listed_rows.clear();
+  for (Index i = 0; i < plan.fronts(); ++i)
+    if (plan.children_of(members[i]).size() > most_gathered) list_children(members[i], fronts[i]);
+  child_rows_ = 0;
+  for (Stage& stage : stages) stage.child_rows.start = child_rows_, child_rows_ = stage.child_rows.end();
   form_levels();
 }
 
 // Under a limit an update matrix may lie on the host, where it must be written only once.
 void Layout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) {
   const Plan& plan = this->plan();
-  std::ranges::sort(members.subspan(stage.first, stage.last - stage.first), {},
-                    [&](Index f) { return std::pair(-plan.pivots(f), f); });
+  std::vector<std::pair<Index, Index>> ranked;
+  for (Index i = stage.first; i < stage.last; ++i) ranked.emplace_back(-plan.pivots(members[i]), members[i]);
+  std::ranges::stable_sort(ranked, {}, &std::pair<Index, Index>::first);
   for (Index i = stage.first; i < stage.last; ++i) {
-    const Index f = members[i];
+    const Index f = members[i] = ranked[i - stage.first].second;
     Front& front = fronts[renumbered_[f] = i] = {};
     front.first_pivot = plan.tree.first_pivot[f], front.pivots = plan.pivots(f), front.updates = plan.updates(f);
     front.update_rows = plan.update_starts[f];
+    front.gathered = std::min(most_gathered, Index(plan.children_of(f).size()));
+    front.child_rows = stage.child_rows.size, stage.child_rows.size += Offset{front.gathered} * front.rows();
+    front.vector = stage.vector_rows.size, stage.vector_rows.size += front.updates;
     front.large = has_large_fronts_ && front.rows() >= sizes.large_rows;
     front.large_update = uses_libraries && front.large && front.pivots >= sizes.large_pivots &&
                          front.updates > sizes.library_band && !limited;
@@ -145,7 +130,6 @@ void Layout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) 
 void Layout::link_children(Index f, Front& front) const {
   std::vector<Index> space;
   const std::span<const Index> children = ranked_children(plan(), f, space);
-  front.gathered = std::min(most_gathered, Index(children.size()));
   for (Index c = 0; c < front.gathered; ++c) front.children[c] = renumbered_[children[c]];
   front.preassembled = children.size() > most_gathered;
   front.listed_starts = none;
@@ -183,13 +167,12 @@ void Layout::form_levels() {
     for (Level& level : levels)
       std::ranges::stable_sort(level, std::greater(), [&](Index f) { return fronts[f].pivots; });
   std::vector<Offset> rows(levels.size() + 1);
-  for (std::size_t depth = 0; depth < levels.size(); ++depth)
-    for (const Index f : levels[depth]) fronts[f].vector = rows[depth], rows[depth] += fronts[f].updates;
+  for (Stage& stage : stages) stage.vector_rows.start = rows[stage.depth], rows[stage.depth] = stage.vector_rows.end();
   vector_rows_ = 0;
   for (std::size_t depth = 0; depth < levels.size(); ++depth)
     vector_rows_ = std::max(vector_rows_, rows[depth] + rows[depth + 1]);
-  for (std::size_t depth = 1; depth < levels.size(); depth += 2)
-    for (const Index f : levels[depth]) fronts[f].vector += vector_rows_ - rows[depth];
+  for (Stage& stage : stages)
+    if (stage.depth % 2) stage.vector_rows.start += vector_rows_ - rows[stage.depth];
 }
 
 // Adds the places of the stages to those of their fronts.
@@ -200,7 +183,8 @@ void Layout::settle() {
     for (Front& front : std::span(fronts).subspan(stage.first, stage.last - stage.first)) {
       front.lower += stage.factors.start, front.upper += (keeps_upper ? stage.factors : stage.temporaries).start;
       front.moved = stage.moved, front.scratch += stage.temporaries.start;
-      front.update += stage.updates.start;
+      front.update += stage.updates.start, front.vector += stage.vector_rows.start;
+      front.child_rows += stage.child_rows.start;
       front.preassembled |= front.large_update;
     }
   });

@@ -56,7 +56,6 @@ class Layout : public LayoutRequest {
   std::vector<ListedRow> listed_rows;
 
  private:
-  StageLimits limits_to_split_top() const;
   void arrange(const StageLimits& limits);
   void shape_fronts(Stage& stage, std::span<Index> members, bool limited);
   void link_children(Index f, Front& front) const;

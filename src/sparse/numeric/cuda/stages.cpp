@@ -4,6 +4,20 @@
 
 namespace frond::gpu {
 
+StageLimits limits_to_split_top(const Plan& plan) {
+  std::vector<Index> level, below;
+  for (Index f = 0; f < plan.fronts(); ++f)
+    if (plan.tree.parent[f] == none) level.push_back(f);
+  Index depth = 0;
+  for (; depth == 0 || level.size() == 1; ++depth, level.swap(below)) {
+    below.clear();
+    for (const Index f : level) std::ranges::copy(plan.children_of(f), std::back_inserter(below));
+  }
+  Offset updates = 0;
+  for (const Index f : level) updates += Offset{plan.updates(f)} * plan.updates(f);
+  return {.updates = updates - updates / 8, .only_depth = depth};
+}
+
 std::vector<Stage> make_stages(const Plan& plan, const StageLimits& limits, Array<Index>& members) {
   members.clear(), members.reserve(plan.fronts());
   for (Index f = 0; f < plan.fronts(); ++f)

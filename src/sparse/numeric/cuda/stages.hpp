@@ -24,6 +24,8 @@ struct Stage {
   Offset moved = 0;     // how far they then move
   Stretch temporaries;  // until the stage ends
   Stretch updates;      // until its parent ends
+  Stretch vector_rows;  // as Front::vector
+  Stretch child_rows;   // as Front::child_rows
 };
 
 // On the entries of a stage's panels, and of its update matrices as squares. One front alone may pass them.
@@ -32,6 +34,10 @@ struct StageLimits {
   Offset updates = std::numeric_limits<Offset>::max();
   Index only_depth = none;  // of the one level that keeps to them, unless all do
 };
+
+// They cut the highest level of several fronts below the roots, as a rule in two. Its subtrees then take turns, and
+// need far less room for their update matrices.
+StageLimits limits_to_split_top(const Plan& plan);
 
 // Fills `members` with the plan's fronts, stage by stage.
 std::vector<Stage> make_stages(const Plan& plan, const StageLimits& limits, Array<Index>& members);

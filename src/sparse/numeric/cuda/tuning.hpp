@@ -30,7 +30,7 @@ struct Tuning {
   Index overlap_gigaflops = 1000;
   // The libraries gain a twentieth and take a tenth of a second to load, which less work would not win back.
   Index library_gigaflops = 4000;
-  // From so much work on, levels are split where that saves memory.
+  // From so much work on, subtrees take turns, which saves a tenth of the memory and costs up to a twentieth in time.
   Index split_gigaflops = 1000;
   // A front with so many rows is large. cuBLAS updates its panel, and its update matrix if it has so many pivots too.
   Index large_rows = 2560;

@@ -1,7 +1,6 @@
 #include "sparse/ordering/dissection/bisection.hpp"
 
 #include <cmath>
-#include <functional>
 
 #include "sparse/ordering/dissection/minimum_cut.hpp"
 #include "sparse/ordering/dissection/sweeps.hpp"
@@ -99,20 +98,19 @@ Separator from_coarse_levels(const WeightedGraph& graph, const Hierarchy& hierar
   return std::move(candidates[0]);
 }
 
-// Returns the best separator from the level sets and from their rival, if they have one, and notes what helped.
-Separator compete(const WeightedGraph& graph, const LevelSets& sets, const std::function<Separator()>& rival,
-                  const Effort& effort, Experience& experience) {
-  const Index methods = rival && sets.count() > 0 ? 2 : 1;
-  std::vector<Separator> found(methods);  // the rival's comes first
-  task_for(methods, effort.shared,
-           [&](Index k) { found[k] = rival && k == 0 ? rival() : from_level_sets(graph, sets, effort); });
+// Returns the best separator from the level sets and from their rival, and notes what helped. Either may be missing.
+Separator compete(const WeightedGraph& graph, const LevelSets& sets, std::optional<Separator> rival,
+                  std::optional<Separator> from_sets, const Effort& effort, Experience& experience) {
+  std::vector<Separator> found;
+  if (rival) found.push_back(std::move(*rival));
+  if (from_sets) found.push_back(std::move(*from_sets));
   const auto best = [&] { return std::ranges::min_element(found, {}, &Separator::cost); };
 
   if (effort.flows > 0) {
     constexpr double close = 1.1;
     const auto leader = Index(best() - found.begin());
     const double swept = found[leader].cost();
-    task_for(methods, effort.shared, [&](Index k) {
+    task_for(Index(found.size()), effort.shared, [&](Index k) {
       const double cost = found[k].cost();
       // A level set that sweeps could hardly improve is a minimal surface already.
       if (std::abs(cost / sets.cost(0) - 1) < least_gain) return;
@@ -143,31 +141,46 @@ Separator Bisector::bisect(const WeightedGraph& part, std::span<const Index> lab
     return share ? *share : share.emplace(shares_.share_of(part, labels));
   };
   const bool first = !experience.has_coordinates;
-  if (first) {
+  if (first)
     if (auto apart = separate_components(part, hierarchy())) return std::move(*apart);
-    measure_coordinates(part, hierarchy(), labels, coordinates_.data());
-    experience.needed = sample_needed_shares(part, labels, coordinates_.data());
-  }
 
   const double scale = std::cbrt(double(part.total_weight) * part.total_weight);
   const double expected = std::min<double>(experience.shape * scale, part.total_weight);
   const auto stakes_of = [&](double weight) { return weight * weight * weight / (double(part.edges()) + part.n()); };
-  const LevelSets sets(part, labels, coordinates_.data(), experience.needed,
-                       experience.planes_led || stakes_of(expected) > stakes_for_planes);
-  const double offer = sets.cost(0) * experience.discount;
-
-  Effort effort = effort_for(part, stakes_of(std::min(offer, 2 * expected)));
-  std::function<Separator()> rival;
-  if (first || sets.count() == 0 || needs_contest(experience, part.n(), offer > surprise * expected)) {
-    rival = [&] { return from_coarse_levels(part, hierarchy(), effort); };
-  } else {
+  std::optional<LevelSets> sets;
+  Effort effort{};
+  // Returns whether the multilevel method should compete.
+  const auto find_level_sets = [&] {
+    if (first) {
+      measure_coordinates(part, hierarchy(), labels, coordinates_.data());
+      experience.needed = sample_needed_shares(part, labels, coordinates_.data());
+    }
+    sets.emplace(part, labels, coordinates_.data(), experience.needed,
+                 experience.planes_led || stakes_of(expected) > stakes_for_planes);
+    const double offer = sets->cost(0) * experience.discount;
+    effort = effort_for(part, stakes_of(std::min(offer, 2 * expected)));
+    if (first || sets->count() == 0 || needs_contest(experience, part.n(), offer > surprise * expected)) return true;
     if (!experience.flow_gained) effort.flows = 0;
     if (experience.discount > 1 - least_gain) effort.trials = 1;
-  }
-  Separator best = compete(part, sets, rival, effort, experience);
+    return false;
+  };
+
+  // The first rival does not wait for the coordinates, and so takes the effort that a solid would need.
+  const bool contest = first || find_level_sets();
+  const Effort rival_effort = first ? effort_for(part, stakes_of(scale)) : effort;
+  std::optional<Separator> rival, from_sets;
+  task_for(contest ? 2 : 1, rival_effort.shared, [&](Index k) {
+    if (contest && k == 0) {
+      rival = from_coarse_levels(part, hierarchy(), rival_effort);
+      return;
+    }
+    if (first) find_level_sets();
+    if (sets->count() > 0) from_sets = from_level_sets(part, *sets, effort);
+  });
+  Separator best = compete(part, *sets, std::move(rival), std::move(from_sets), effort, experience);
 
   experience.has_coordinates = true;
-  experience.planes_led = sets.planes_lead();
+  experience.planes_led = sets->planes_lead();
   // A chance bottleneck says little about the parts on its sides.
   experience.shape = std::max(first ? 0 : 0.7 * experience.shape, best.cost() / scale);
   return best;
