@@ -85,7 +85,7 @@ void Layout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) 
   const Plan& plan = this->plan();
   std::vector<std::pair<Index, Index>> ranked;
   for (Index i = stage.first; i < stage.last; ++i) ranked.emplace_back(-plan.pivots(members[i]), members[i]);
-  std::ranges::stable_sort(ranked, {}, &std::pair<Index, Index>::first);
+  std::ranges::sort(ranked);
   for (Index i = stage.first; i < stage.last; ++i) {
     const Index f = members[i] = ranked[i - stage.first].second;
     Front& front = fronts[renumbered_[f] = i] = {};
@@ -164,8 +164,7 @@ void Layout::form_levels() {
     std::iota(level.end() - (stage.last - stage.first), level.end(), stage.first);
   }
   if (levels.size() < stages.size())
-    for (Level& level : levels)
-      std::ranges::stable_sort(level, std::greater(), [&](Index f) { return fronts[f].pivots; });
+    for (Level& level : levels) std::ranges::sort(level, {}, [&](Index f) { return std::pair(-fronts[f].pivots, f); });
   std::vector<Offset> rows(levels.size() + 1);
   for (Stage& stage : stages) stage.vector_rows.start = rows[stage.depth], rows[stage.depth] = stage.vector_rows.end();
   vector_rows_ = 0;
