@@ -95,7 +95,8 @@ template <class T, bool backward, bool narrow> class Slab {
   }
 
  private:
-  // Going forward a lane takes neighbouring rows, so that its first load brings whole cache lines.
+  // A lane takes neighbouring rows of the factor, so that its first load brings whole cache lines. Going forward they
+  // are outputs, and going backward terms of the sum.
   __device__ Index output(int p, int half) const {
     return first_ + (backward ? 16 * p + 8 * half + tensor_group() : tensor_group() * 2 * down + 2 * p + half);
   }
@@ -105,7 +106,8 @@ template <class T, bool backward, bool narrow> class Slab {
     for (int s = 0; s < steps; ++s)
 #pragma unroll
       for (int far = 0; far < 2; ++far) {
-        const Index l = depth + 8 * s + 4 * far + tensor_member();
+        const Index l =
+            depth + (backward ? 2 * (steps * tensor_member() + s) + far : 8 * s + 4 * far + tensor_member());
         inputs_[s][far] = l < end ? product_.input.place(l) : none;
 #pragma unroll
         for (int k = 0; k < 2 * down; ++k)

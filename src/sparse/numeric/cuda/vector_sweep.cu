@@ -29,6 +29,12 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
   // Going backward, the lanes stand in four groups that each take every fourth column.
   static constexpr int group = 8, groups = warp_size / group;
 
+  // Going backward, a lane's k-th row in a trip. It takes them in pairs, so that the first load brings a cache line.
+  __device__ static int row_of(int k) {
+    const int member = WarpTeam::rank() % group;
+    return trip == group ? member : 2 * member + k / 2 * 2 * group + k % 2;
+  }
+
   Index first;
   Turns<warps> turns;
 
@@ -56,8 +62,7 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
       }
       __syncwarp();
 #pragma unroll
-      for (int e = 0; e < trip; ++e)
-        sums[e % count] += entries[e] * values[backward ? e / group * group + lane % group : e];
+      for (int e = 0; e < trip; ++e) sums[e % count] += entries[e] * values[backward ? row_of(e / group) : e];
       __syncwarp();
     }
     if constexpr (backward)
@@ -69,14 +74,14 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
   __device__ void load(Columns<T> factor, Index depth, StepRange depths, T (&entries)[trip]) const {
     const int lane = WarpTeam::rank();
     if constexpr (backward) {
-      const Index top = depth + lane % group, column = first + lane / group;
+      const Index top = depth + row_of(0), column = first + lane / group;
       const Columns<T> from{&factor(top, column), factor.leading * groups};
 #pragma unroll
       for (int e = 0; e < trip; e += group) {
-        const Index row = top + e;
+        const Index row = depth + row_of(e / group);
         const Index count = row >= depths.begin && row < depths.end ? min(this->pivots, row + 1) - column : 0;
 #pragma unroll
-        for (int c = 0; c < group; ++c) entries[e + c] = load_if(c * groups < count, &from(e, c));
+        for (int c = 0; c < group; ++c) entries[e + c] = load_if(c * groups < count, &from(row - top, c));
       }
     } else {
       const Index row = first + lane, count = row < this->rows ? min(depths.end, row + 1) - depth : 0;
