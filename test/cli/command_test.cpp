@@ -1,80 +1,16 @@
 // The command as a user runs it, from a shell in an empty folder.
-#include <gtest/gtest.h>
-#include <sys/wait.h>
-
-#include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/bench/sorted_rows.hpp"
 #include "cli/examples.hpp"
-#include "cli/formats/read.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/shell.hpp"
+#include "misc/error.hpp"
 #include "support/devices.hpp"
 
 namespace frond::cli {
 namespace {
-
-namespace fs = std::filesystem;
-using Values = Array<double>;
-
-struct Result {
-  int status;
-  std::string out, err;
-
-  double number(const std::string& key) const {
-    const std::size_t place = out.find('"' + key + "\":");
-    return place == std::string::npos ? NAN : std::stod(out.substr(place + key.size() + 3));
-  }
-};
-
-bool has(const std::string& text, const std::string& words) { return text.find(words) != std::string::npos; }
-
-class Shell {
- public:
-  Shell() {
-    std::string pattern = fs::temp_directory_path() / "frond-test-XXXXXX";
-    folder_ = mkdtemp(pattern.data());
-    put("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 2\n1 2 1\n2 2 4\n");
-    put("b.mtx", "%%MatrixMarket matrix array real general\n2 1\n4\n8\n");
-  }
-  ~Shell() { fs::remove_all(folder_); }
-
-  const fs::path& folder() const { return folder_; }
-
-  void put(const std::string& name, const std::string& text) const { std::ofstream(folder_ / name) << text; }
-  std::string text_of(const std::string& name) const {
-    std::ifstream file(folder_ / name);
-    return {std::istreambuf_iterator(file), {}};
-  }
-
-  // The command lies beside this program.
-  Result run(const std::string& script) const {
-    put(".script", "PATH=$1:$PATH; unset ${!FROND_*}\n" + script);
-    const std::string command = "cd '" + folder_.string() + "' && bash .script '" +
-                                fs::canonical("/proc/self/exe").parent_path().string() + "' </dev/null >.out 2>.err";
-    const int status = std::system(command.c_str());
-    return {WEXITSTATUS(status), text_of(".out"), text_of(".err")};
-  }
-
-  // What the script, which must succeed, leaves in x.mtx.
-  Values solution(const std::string& script) const {
-    const Result result = run("rm -f x.mtx; " + script + " --output x.mtx");
-    EXPECT_EQ(result.status, 0) << script << ": " << result.err;
-    return result.status == 0 ? read_contents(text_of("x.mtx"), {2}, 1).matrix.values : Values();
-  }
-
-  testing::AssertionResult fails(const std::string& script, int status, const std::string& words) const {
-    const Result result = run(script);
-    if (result.status == status && has(result.err, words) && result.out.empty()) return testing::AssertionSuccess();
-    return testing::AssertionFailure() << "status " << result.status << ": " << result.out << result.err;
-  }
-
- private:
-  fs::path folder_;
-};
 
 TEST(Command, SolvesEachSystemThatItsFlagsDescribe) {
   const Shell shell;
@@ -271,6 +207,24 @@ TEST_P(CommandOn, ReproducesADumpedSystemBitForBit) {
       shell.solution("mv 'My Dumps'/solver-*/* . && $(sed -n 's/^% //p' b.mtx) --device " + chosen.get("device"));
   EXPECT_EQ(again, Values(reinterpret_cast<float*>(x.data()), reinterpret_cast<float*>(x.data() + 4)));
   EXPECT_TRUE(shell.fails("FROND_DUMP=a.mtx/folder frond solve a.mtx", 2, "the dump cannot be written"));
+}
+
+TEST(Command, DumpsEitherTriangleAsTheLowerOne) {
+  const std::vector<int> first{0, 0, 1}, second{0, 1, 1};
+  const std::vector<std::complex<double>> values{4, {1, 2}, 5};
+  for (const auto& [storage, symmetry, entry] : {std::tuple(Storage::symmetric_lower, "symmetric", "2 1 1 2"),
+                                                 {Storage::symmetric_upper, "symmetric", "2 1 1 2"},
+                                                 {Storage::hermitian_lower, "hermitian", "2 1 1 2"},
+                                                 {Storage::hermitian_upper, "hermitian", "2 1 1 -2"}}) {
+    const Shell shell;
+    Options options = Options::defaults();
+    options.set("dump", shell.folder().string());
+    const bool lower = storage == Storage::symmetric_lower || storage == Storage::hermitian_lower;
+    Solver<std::complex<double>>(options).analyze(
+        triplets(2, 3, (lower ? second : first).data(), (lower ? first : second).data(), values.data(), {0, storage}));
+    EXPECT_EQ(shell.run("cat solver-*/A.mtx").out,
+              join("%%MatrixMarket matrix coordinate complex ", symmetry, "\n2 2 3\n1 1 4 0\n", entry, "\n2 2 5 0\n"));
+  }
 }
 
 TEST(Bench, SortsRowsAndMeasuresTheWorstRowOfAnyColumn) {

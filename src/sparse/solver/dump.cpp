@@ -45,6 +45,8 @@ template <class T> void Dump<T>::keep_pattern(const PatternView& view, Index ent
     columns_[k] = inner[k];
   }
   if (view.format == Format::csc) rows_.swap(columns_);
+  // Matrix Market stores the lower triangle.
+  if (!stores(storage_, 1, 0)) rows_.swap(columns_);
 }
 
 template <class T> void Dump<T>::write_matrix(const T* values) {
@@ -62,7 +64,8 @@ template <class T> void Dump<T>::write_matrix(const T* values) {
               join(market_banner("coordinate", is_complex<T>, symmetry), n_, ' ', n_, ' ', given.rows, '\n'),
               given.rows, [&](std::string& text, Offset k) {
                 text += std::to_string(rows_[k] + 1) + ' ' + std::to_string(columns_[k] + 1) + ' ';
-                append_value(text, host[k]);
+                const bool is_conjugated = storage_ == Storage::hermitian_upper && rows_[k] != columns_[k];
+                append_value(text, conjugate_if(is_conjugated, host[k]));
               });
 }
 

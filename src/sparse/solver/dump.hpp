@@ -27,7 +27,7 @@ template <class T> class Dump {
   void* stream_;
   std::int64_t n_ = 0;
   Storage storage_ = Storage::full;
-  Array<Index> rows_, columns_;  // from 0
+  Array<Index> rows_, columns_;  // as they are written, but from 0
 };
 
 }  // namespace frond
