@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # All but main(), for the tests.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -10,9 +11,10 @@ list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(frond_cli STATIC ${sources}
   ../misc/array.cpp ../misc/control_groups.cpp ../misc/host_memory.cpp ../misc/threads.cpp)
 target_include_directories(frond_cli PUBLIC ..)
+target_compile_definitions(frond_cli PRIVATE ZLIB_CONST)
 target_link_libraries(frond_cli
   PUBLIC frond OpenMP::OpenMP_CXX
-  PRIVATE fmt::fmt LibArchive::LibArchive nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt LibArchive::LibArchive nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 add_executable(frond_command main.cpp)
 set_target_properties(frond_command PROPERTIES OUTPUT_NAME frond)
@@ -23,5 +25,5 @@ if(TARGET frond_mpi)
 endif()
 
 # Optimizing these would take longer than they will ever run.
-set_source_files_properties(main.cpp devices_command.cpp json.cpp options_command.cpp progress_bar.cpp summary.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp devices_command.cpp json.cpp launch_line.cpp launcher.cpp options_command.cpp
+  progress_bar.cpp summary.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -16,7 +16,8 @@ struct Member {
   std::string_view text() const { return {bytes.data(), bytes.size()}; }
 };
 
-// The path "-" is standard input. The content decides, not the name: gzip, bzip2, xz, zstd, tar and zip are undone.
+// The path "-" is standard input. The content decides, not the name: gzip, bzip2, xz, zstd, tar and zip are undone,
+// and their checksums are verified.
 std::vector<Member> read_members(const std::string& path, int threads);
 
 }  // namespace frond::cli
