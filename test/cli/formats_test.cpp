@@ -149,6 +149,61 @@ TEST(HarwellBoeing, ReadsFieldsHoweverTheyAreLaidOut) {
     EXPECT_EQ(matrix_in(text), (Values{4, -0.5, 0, 20})) << text;
 }
 
+TEST(HarwellBoeing, FollowsAnyFormatThatFortranReads) {
+  for (const auto& [format, lines] : std::vector<std::pair<std::string, std::string>>{
+           {"(1X,3F4.1)", "  4.0-0.520.0"},
+           {"(2(1X,F4.1))", "  4.0 -0.5\n 20.0"},
+           {"( 3 ( F4.1 , X ) )", " 4.0,-0.5,20.0"},
+           {"(F3.1,F4.1,ES7.1E1)", "4.0-0.5 2.0E+1"},
+           {"(2(2(F4.1),2X))", " 4.0-0.5  20.0"},
+           {"(T3,F3.1,TR1,2G4.1)", "  4.0 -0.520.0"},
+           {"(T11,F5.1,TL10,F5.1,T1,F5.1)", " 20.0 -0.5  4.0"},
+           {"(F4.1/2F4.1/)", " 4.0\n-0.520.0\n"},
+           {"(3X,F3.1,1(F4.1))", "   4.0-0.5\n20.0"},
+           {"(SP,BZ,3(F5.1,:))", " +4.0 -0.5+20.0"},
+           {"(-1P,F4.1,0P,F4.1,2PF6.0)", " 0.4-0.5 2000."},
+           {"(F5.1,1P,F5.1)", "  4.0 -5.0\n200.0"},
+           {"(3X,3F4.1)", "1.  4.0-0.520.0 9."},
+           {"(1X,3F9.1)", "4.0 -0.5 20.0"},
+           {"(1000000F5.1)", "  4.0 -0.5 20.0"},
+       })
+    EXPECT_EQ(matrix_in(boeing("RUA", "(1X,3I1) (3(I1.1)) " + format + "\n 134\n122\n" + lines)),
+              (Values{4, -0.5, 0, 20}))
+        << format;
+}
+
+TEST(HarwellBoeing, RefusesAFormatThatIsAbsurdOrAmbiguous) {
+  for (const auto& [format, words] : std::vector<std::pair<std::string, std::string>>{
+           {"(99999999999999999999F4.1)", "has a count or a width above"},
+           {"(999999999(1X,F4.1))", "has a count or a width above"},
+           {"(99999(99999(99999(F4.1))))", "repeats too often"},
+           {"(99999(99999(99999())),F4.1)", "repeats too often"},
+           {"(999999F999999.1)", "too long a line"},
+           {std::string(100000, '(') + "F4.1" + std::string(100000, ')'), "is too long"},
+           {"(0F4.1)", "missing or zero"},
+           {"(3F)", "missing or zero"},
+           {"(-3F4.1)", "belongs to no scale factor"},
+           {"()", "has no field"},
+           {"(F4.1,2(1X))", "has no field"},
+           {"(*)", "has '*' in place of an I, F, E, D or G field"},
+           {"(3F4.1", "there are 2 Fortran formats in place of 3"},
+           {"(1P,3G6.1)", "line 7: the value '3.0' is in a G field after 1P"},
+           {"(BZ,3E6.1)", "line 7: the field at column 1 has blanks that BZ would read as zeros"},
+       })
+    EXPECT_TRUE(refused(boeing("RUA", "(3I2) (3I2) " + format + "\n 1 3 4\n 1 2 2\n4.0E1 2.0E1 3.0\n"), words))
+        << format.substr(0, 40);
+}
+
+TEST(HarwellBoeing, PassesOverGuessesAndSolutions) {
+  const auto file = [](const std::string& line, const std::string& rest) {
+    return boeing("RUA", "(3I2) (3I2) (3I2) (2F4.1)\n" + line + "\n 1 3 4\n 1 2 2\n 1 2 3\n" + rest, 3);
+  };
+  for (const std::string type : {"F  ", "FG ", "F X", "FGX", "FNX", "f x"})
+    EXPECT_EQ(own_right_hand_sides_in(file(type + "   1   0", " 7.0 8.0\n 1.0 2.0\n 3.0 4.0\n")), (Values{7, 8}));
+  EXPECT_EQ(own_right_hand_sides_in(file("M X   1   1", " 1 2\n 2\n 7.0\n 1.0 2.0\n")), (Values{0, 7}));
+  EXPECT_TRUE(refused(file("  X   1   0", " 7.0 8.0\n"), "starts with neither F nor M", {{}, true}));
+}
+
 TEST(HarwellBoeing, ReadsEachType) {
   const std::string lower = "\n 1 3 4\n 1 2 2\n";
   EXPECT_EQ(matrix_in(boeing("PSA", "(3I2) (3I2)" + lower)), (Values{1, 1, 1, 1}));

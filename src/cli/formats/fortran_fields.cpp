@@ -1,94 +1,90 @@
 #include "cli/formats/fortran_fields.hpp"
 
-#include <optional>
-
 namespace frond::cli {
 namespace {
 
-std::optional<int> take_digits(std::string_view& text) {
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc()) return std::nullopt;
-  text.remove_prefix(end - text.data());
-  return value;
-}
+using Fields = std::span<const FortranField>;
 
-bool take_any_of(std::string_view& text, std::string_view letters) {
-  if (text.empty() || letters.find(text.front()) == std::string_view::npos) return false;
-  text.remove_prefix(1);
+std::size_t end_of(const FortranField& field) { return std::size_t(field.column) + field.width; }
+
+// Whether the fields follow one another from the first column, with nothing skipped.
+bool are_packed(Fields fields) {
+  std::size_t end = 0;
+  for (const FortranField& field : fields) {
+    if (std::size_t(field.column) != end) return false;
+    end = end_of(field);
+  }
   return true;
 }
 
-// Of the form [kP][,][r][(][kP]Lw[.d][Ee][)], in lower case and without blanks.
-FortranFormat parse_format(const std::string_view whole) {
-  FortranFormat format;
-  std::string_view text = whole;
-  while (true) {
-    const std::optional<int> number = take_digits(text);
-    if (take_any_of(text, "p"))
-      format.scale = number.value_or(0);
-    else if (number)
-      format.per_line = *number;
-    else if (!take_any_of(text, ",("))
-      break;
+// Whether the field holds one word that ends in its last column, as Fortran writes a number.
+bool is_filled(std::string_view line, const FortranField& field) {
+  if (end_of(field) > line.size()) return false;
+  std::string_view text = line.substr(field.column, field.width);
+  return !take_word(text).empty() && text.empty();
+}
+
+// Whether the fields are filled, and no word is partly in them and partly in columns that they skip.
+bool keeps_to(std::string_view line, Fields fields) {
+  const auto cuts_a_word = [&](std::size_t column) {
+    return column > 0 && column < line.size() && !is_blank(line[column - 1]) && !is_blank(line[column]);
+  };
+  if (!std::ranges::all_of(fields, [&](const FortranField& field) { return is_filled(line, field); })) return false;
+  std::size_t end = 0;
+  for (const FortranField& field : fields) {
+    if (std::size_t(field.column) != end && (cuts_a_word(end) || cuts_a_word(field.column))) return false;
+    end = end_of(field);
   }
-  const bool has_letter = take_any_of(text, "iedfg");
-  take_any_of(text, "sn");
-  format.width = take_digits(text).value_or(0);
-  if (take_any_of(text, ".")) format.decimals = take_digits(text).value_or(0);
-  if (take_any_of(text, "e")) take_digits(text);
-  if (!has_letter || format.per_line < 1 || format.width < 1 || text.find_first_not_of(')') != std::string_view::npos)
-    reject("the Fortran format ", in_quotes(whole), " is not one repeated I, E, D, F or G field");
-  return format;
+  return !cuts_a_word(end);
+}
+
+// Writers in other languages often miss the declared width, so words count where there are just enough of them. They
+// do not where the format goes back, or where one of them may be a label in columns that it skips.
+bool goes_by_words(std::string_view line, Fields fields, std::size_t words) {
+  if (words != fields.size()) return false;
+  return are_packed(fields) || (std::ranges::is_sorted(fields, {}, &FortranField::column) && !keeps_to(line, fields));
 }
 
 }  // namespace
 
-std::vector<FortranFormat> parse_formats(std::string_view line) {
-  std::vector<FortranFormat> formats;
-  std::string text;
-  int depth = 0;
-  for (const char c : lower_case(line)) {
-    if (c == '(') ++depth;
-    if (depth > 0 && !is_blank(c)) text += c;
-    if (c != ')' || depth == 0) continue;
-    if (--depth == 0) formats.push_back(parse_format(text)), text.clear();
-  }
-  return formats;
-}
-
-FortranFields::FortranFields(Lines& lines, FortranFormat format, std::int64_t count)
+FortranFields::FortranFields(Lines& lines, const FortranFormat& format, std::int64_t count)
     : lines_(lines), format_(format), unsplit_(count) {}
 
-// Writers in other languages often miss the declared width, so words count where there are just enough of them.
 void FortranFields::split_next_line() {
   std::string_view line;
   while (skip_blanks(line).empty()) {
     if (lines_.done()) reject("the file ends ", unsplit_, " numbers short of what the header declares");
     line = lines_.next();
   }
-  const auto count = std::size_t(std::min<std::int64_t>(format_.per_line, unsplit_));
-  unsplit_ -= std::int64_t(count);
+  const Fields record = format_.records[next_record_];
+  next_record_ = next_record_ + 1 < format_.records.size() ? next_record_ + 1 : format_.restart;
+  fields_ = record.first(std::min(std::ssize(record), unsplit_));
+  unsplit_ -= std::ssize(fields_);
   next_ = 0;
-  fields_.clear();
-  for (std::string_view rest = line; !skip_blanks(rest).empty();) fields_.push_back(take_word(rest));
-  if (fields_.size() == count) return;
+  for (const FortranField& field : fields_)
+    if (field.blanks_are_zeros && !is_filled(line, field))
+      reject("the field at column ", field.column + 1, " has blanks that BZ would read as zeros");
 
-  fields_.clear();
-  for (std::size_t k = 0; k < count; ++k) {
-    if (k * format_.width >= line.size())
-      reject("the line has ", k, " of the ", count, " numbers that its format calls for");
-    fields_.push_back(line.substr(k * format_.width, format_.width));
+  texts_.clear();
+  for (std::string_view rest = line; !skip_blanks(rest).empty();) texts_.push_back(take_word(rest));
+  if (goes_by_words(line, fields_, texts_.size())) return;
+
+  texts_.clear();
+  for (const FortranField& field : fields_) {
+    if (std::size_t(field.column) >= line.size())
+      reject("the line has ", texts_.size(), " of the ", fields_.size(), " numbers that its format calls for");
+    texts_.push_back(line.substr(field.column, field.width));
   }
 }
 
-std::string_view FortranFields::next_field() {
+// Returns the place of the next field on its line.
+std::size_t FortranFields::advance() {
   if (next_ == fields_.size()) split_next_line();
-  return fields_[next_++];
+  return next_++;
 }
 
 std::int64_t FortranFields::integer(std::string_view what) {
-  const std::string_view field = next_field();
+  const std::string_view field = texts_[advance()];
   std::string_view rest = field;
   const auto value = take_number<std::int64_t>(rest, what);
   if (!skip_blanks(rest).empty()) reject("the ", what, " ", in_quotes(field), " does not fit its format");
@@ -96,7 +92,8 @@ std::int64_t FortranFields::integer(std::string_view what) {
 }
 
 double FortranFields::real(std::string_view what) {
-  const std::string_view field = next_field();
+  const std::size_t k = advance();
+  const std::string_view field = texts_[k];
   std::string_view rest = field;
   std::string word(take_word(rest));
   // Old files have a blank for the plus sign of an exponent.
@@ -105,10 +102,15 @@ double FortranFields::real(std::string_view what) {
 
   std::string_view text = word;
   const auto value = take_number<double>(text, what);
-  if (format_.decimals > 0 && value != 0 && word.find('.') == std::string::npos)
+  const FortranField& form = fields_[k];
+  if (form.letter == 'i' || value == 0) return value;
+  if (form.decimals > 0 && word.find('.') == std::string::npos)
     reject("the ", what, " ", in_quotes(word), " has no decimal point, which Fortran would place and C would not");
-  const bool scaled = format_.scale != 0 && word.find_first_of("EeDdQq+-", 1) == std::string::npos;
-  return scaled ? value / std::pow(10.0, format_.scale) : value;
+  if (form.scale == 0 || word.find_first_of("EeDdQq+-", 1) != std::string::npos) return value;
+  if (form.letter == 'g')
+    reject("the ", what, " ", in_quotes(word), " is in a G field after ", form.scale,
+           "P, which Fortran applies in reading it but not in writing it; remove that scale factor, or say F for G");
+  return value / std::pow(10.0, form.scale);
 }
 
 }  // namespace frond::cli

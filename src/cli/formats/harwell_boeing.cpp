@@ -6,8 +6,9 @@ namespace frond::cli {
 namespace {
 
 struct Formats {
-  FortranFormat pointers, indices;
-  std::optional<FortranFormat> values;  // none for a pattern, whose entries are taken as 1
+  const FortranFormat& pointers;
+  const FortranFormat& indices;
+  const FortranFormat* values;  // null for a pattern, whose entries are taken as 1
 };
 
 bool is_matrix_type(const std::string& type) {
@@ -36,12 +37,12 @@ void require_room(const Lines& lines, std::int64_t numbers) {
     reject("the file is too short for the ", numbers, " numbers that the header declares");
 }
 
-void read_values(Lines& lines, FortranFormat format, Entries& a) {
+void read_values(Lines& lines, const FortranFormat& format, Entries& a) {
   FortranFields fields(lines, format, std::ssize(a.values));
   for (double& value : a.values) value = fields.real("value");
 }
 
-void read_dense(Lines& lines, FortranFormat format, Entries& a) {
+void read_dense(Lines& lines, const FortranFormat& format, Entries& a) {
   a.dense = true;
   require_room(lines, dense_count(a));
   a.resize(dense_count(a));
@@ -84,14 +85,20 @@ Contents read_supplement(Lines& lines, std::string_view line, const Wanted& want
     read_dense(lines, read_formats(lines, 1)[0], b);
   } else {
     const std::vector<FortranFormat> formats = read_formats(lines, 3);
-    read_compressed_columns(lines, {formats[0], formats[1], formats[2]}, count, b);
+    read_compressed_columns(lines, {formats[0], formats[1], &formats[2]}, count, b);
   }
   return {std::move(b), {}, {}};
 }
 
-// The line starts with F for full columns, or with M for columns stored as the matrix's are.
+// The line starts with a type of three columns. The first is F for full columns, or M for columns stored as the
+// matrix's are. The others, which may be blank, tell whether guesses (G) and solutions (X) follow the right-hand sides.
 Entries read_right_hand_sides(Lines& lines, std::string_view line, const Formats& formats, const Entries& a) {
-  const bool full = lower_case(take_word(line)).starts_with('f');
+  line = skip_blanks(line);
+  const std::string_view type = line.substr(0, line.find_first_of("+-0123456789"));
+  line.remove_prefix(type.size());
+  const bool full = lower_case(type).starts_with('f');
+  if (!full && !lower_case(type).starts_with('m'))
+    reject("the type of the right-hand sides, ", in_quotes(type.substr(0, 3)), ", starts with neither F nor M");
   Entries b;
   b.complex = a.complex;
   b.rows = a.rows;
@@ -132,9 +139,9 @@ Contents read_file(Lines& lines, const Wanted& wanted) {
   const bool pattern = type[0] == 'p' || type[0] == 'q';
   const std::vector<FortranFormat> listed = read_formats(lines, (pattern ? 2 : 3) + (has_b ? 1 : 0));
   const std::string_view b_line = has_b ? lines.next() : "";
-  read_compressed_columns(lines, {listed[0], listed[1], pattern ? std::nullopt : std::optional(listed[2])}, count, a);
+  read_compressed_columns(lines, {listed[0], listed[1], pattern ? nullptr : &listed[2]}, count, a);
   if (has_b && wanted.own_right_hand_sides)
-    contents.right_hand_sides = read_right_hand_sides(lines, b_line, {listed[0], listed[1], listed.back()}, a);
+    contents.right_hand_sides = read_right_hand_sides(lines, b_line, {listed[0], listed[1], &listed.back()}, a);
   return contents;
 }
 
