@@ -62,6 +62,8 @@ add_mpi_test(Command 4 $<TARGET_FILE:frond_command> solve --example stokes:8 --b
 set_tests_properties(mpi.Command/4 PROPERTIES PASS_REGULAR_EXPRESSION "4 ranks of.*backward error")
 add_mpi_test(CommandWithoutItsFile 3 $<TARGET_FILE:frond_command> bench missing.mtx)
 set_tests_properties(mpi.CommandWithoutItsFile/3 PROPERTIES PASS_REGULAR_EXPRESSION "missing.mtx.*Exit code: +2")
+string(JOIN " " launcher ${mpi_environment} ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+set_source_files_properties(cli/launch_test.cpp PROPERTIES COMPILE_DEFINITIONS LAUNCHER="${launcher}")
 
 if(FROND_PETSC)
   add_mpi_test(Petsc 3 $<TARGET_FILE:petsc_test> --gtest_filter=*OnAllRanks)

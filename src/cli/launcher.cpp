@@ -1,24 +1,59 @@
 #include "cli/launcher.hpp"
 
-#include <cstdlib>
+#include <filesystem>
+#include <set>
 
+#include "cli/launch_line.hpp"
+#include "cli/terminal.hpp"
+#include "misc/error.hpp"
 #include "misc/launch.hpp"
 
 namespace frond::cli {
 namespace {
 
-// As Open MPI, MPICH and its kin, and Slurm's srun tell it.
-bool is_one_of_several() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
-    if (const char* count = std::getenv(name)) return std::string_view(count) != "1";
-  return false;
+namespace fs = std::filesystem;
+
+// Returns a name for the file that is the same in all working folders. The name "-" stands for the `standard` stream,
+// which a shell may have tied to a file of the rank's own.
+std::string full_name(const std::string& path, const char* standard) {
+  std::error_code ignored;
+  if (path != "-") return path.empty() ? "" : fs::absolute(path, ignored).lexically_normal().string();
+  return fs::is_regular_file(standard, ignored) ? fs::canonical(standard, ignored).string() : path;
+}
+
+// Returns a text that is the same on ranks that are asked for the same work.
+std::string task_of(const Request& request) {
+  const std::set<std::string> own_options{"device", "threads", "device-memory-limit", "gpu-aware-mpi"};
+  std::string task = join(request.subcommand, '\0', request.example, '\0', int(request.operation),
+                          request.single_precision, request.brief, request.json, request.markdown);
+  for (const std::string& path : {request.matrix, request.right_hand_sides})
+    task += '\0' + full_name(path, "/dev/stdin");
+  for (const std::string& path : {request.output, request.null_space, request.plot, request.trace})
+    task += '\0' + full_name(path, "/dev/stdout");
+  for (const auto& [name, value] : request.flags)
+    if (!own_options.contains(name)) task += join('\0', name, '=', value);
+  return task;
+}
+
+bool starts_mpi(const Request& request) {
+  if (request.alone) return false;
+  if (request.together) return true;
+  const Launch launch = find_launch();
+  if (launch == Launch::inherited)
+    print_message(
+        "note: running alone, since the launcher started a script or a shell and not this command; "
+        "say --together if every rank runs it, or --alone");
+  return launch == Launch::as_rank;
 }
 
 }  // namespace
 
-void run_on_all_ranks(Request& request, const std::function<void()>& run) {
-  if (!is_one_of_several()) return run();
-  launch_on_ranks(request.options, [&](const Ranks* ranks) { request.ranks = ranks, run(); });
+void run_on_ranks(Request& request, const std::function<void()>& run) {
+  if (!starts_mpi(request)) return run();
+  launch_on_ranks(request.together ? "" : task_of(request), request.options, [&](const Ranks* ranks) {
+    request.ranks = ranks;
+    run();
+  });
 }
 
 }  // namespace frond::cli

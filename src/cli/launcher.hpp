@@ -4,8 +4,9 @@
 
 namespace frond::cli {
 
-// Runs a subcommand. If an MPI launcher has started several processes, the first one runs it, with the request's
-// `ranks` standing for them all. Otherwise MPI is not even loaded.
-void run_on_all_ranks(Request& request, const std::function<void()>& run);
+// Runs a subcommand. If an MPI launcher has started this command as one of several ranks, those with the same request
+// join forces: the first of them runs it, with the request's `ranks` standing for them all. Otherwise MPI is not even
+// loaded.
+void run_on_ranks(Request& request, const std::function<void()>& run);
 
 }  // namespace frond::cli

@@ -28,8 +28,9 @@ ExitStatus status_for(ErrorCode code) {
 
 CLI::App& add_command(CLI::App& app, const char* name, const char* help, void (*run)(const Request&),
                       Request& request) {
-  CLI::App& command = *app.add_subcommand(name, help)->callback([run, &request] {
-    run_on_all_ranks(request, [&] { run_traced(run, request); });
+  CLI::App& command = *app.add_subcommand(name, help)->callback([name, run, &request] {
+    request.subcommand = name;
+    run_on_ranks(request, [&] { run_traced(run, request); });
   });
   command.option_defaults()->take_last();
   for (const OptionInfo& option : option_table()) {
@@ -98,7 +99,12 @@ void add_commands(CLI::App& app, Request& request) {
   add_command(app, "options", "List the options, their values and where those came from", list_options, request)
       .add_flag("--markdown", request.markdown, "Print the reference page");
 
-  for (CLI::App* command : app.get_subcommands({})) command->add_flag("--json", request.json, "Print JSON");
+  for (CLI::App* command : app.get_subcommands({})) {
+    command->add_flag("--json", request.json, "Print JSON");
+    auto* alone = command->add_flag("--alone", request.alone, "Under an MPI launcher: do without the other ranks");
+    command->add_flag("--together", request.together, "Under an MPI launcher: all ranks do the first one's work")
+        ->excludes(alone);
+  }
 }
 
 ExitStatus run(int argc, char** argv) {

@@ -3,15 +3,18 @@
 
 #include <frond/solver.hpp>
 #include <functional>
+#include <string>
 
 #include "misc/whereabouts.hpp"
 
 namespace frond {
 
-// For the command under a launcher. Starts and ends MPI. In between the first rank calls `run`, and the others take
-// part in every solver that it makes on those ranks, one at a time, with no data of their own. Only the first rank
-// throws what `run` does.
-FROND_EXPORT void launch_on_ranks(const Options& options, const std::function<void(const Ranks*)>& run);
+// For the command under a launcher. Starts and ends MPI. In between, the ranks that have the same `task` form a team.
+// Its first rank calls `run`, and the others take part in every solver that it makes on those ranks, one at a time,
+// with no data of their own. A rank that is alone with its task gets null. Only a rank that calls `run` throws what
+// that does, once all the teams have finished.
+FROND_EXPORT void launch_on_ranks(const std::string& task, const Options& options,
+                                  const std::function<void(const Ranks*)>& run);
 
 // Where a solver would work that took a GPU if it could: on each of the ranks or, without any, in this process.
 FROND_EXPORT std::vector<Whereabouts> survey(const Options& options, const Ranks* ranks);
@@ -20,6 +23,7 @@ FROND_EXPORT std::vector<Whereabouts> survey(const Options& options, const Ranks
 
 // What launch_on_ranks() and ranks_of() call there.
 extern "C" {
-FROND_EXPORT void frond_mpi_launch(const frond::Options& options, const std::function<void(const frond::Ranks*)>& run);
+FROND_EXPORT void frond_mpi_launch(const std::string& task, const frond::Options& options,
+                                   const std::function<void(const frond::Ranks*)>& run);
 FROND_EXPORT void frond_mpi_join(int fortran_communicator, std::shared_ptr<const frond::Ranks>& ranks);
 }

@@ -50,20 +50,32 @@ class MpiRanks final : public Ranks {
   const Transport* followers_;
 };
 
-void lead_or_follow(const Options& options, const std::function<void(const Ranks*)>& run, std::exception_ptr& failure) {
+// Returns the ranks that have the same task as this one.
+Transport team_for(const std::string& task) {
   const Transport world(MPI_COMM_WORLD);
+  const std::vector<std::size_t> tasks = world.from_all(std::hash<std::string>()(task));
+  const auto first = int(std::ranges::find(tasks, tasks[world.rank()]) - tasks.begin());
+  MPI_Comm members = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, first, world.rank(), &members);
+  Transport team(members);
+  MPI_Comm_free(&members);
+  return team;
+}
+
+void lead_or_follow(const Transport& team, const Options& options, const std::function<void(const Ranks*)>& run,
+                    std::exception_ptr& failure) {
   int way = none;
-  if (world.leads()) {
-    const MpiRanks ranks(world.communicator(), &world);
+  if (team.leads()) {
+    const MpiRanks ranks(team.communicator(), &team);
     try {
-      run(&ranks);
+      run(team.size() > 1 ? &ranks : nullptr);
     } catch (...) {
       failure = std::current_exception();
     }
-    return world.announce(&way, sizeof(way));
+    return team.announce(&way, sizeof(way));
   }
-  while (world.announce(&way, sizeof(way)), way != none) try {
-      ways_to_follow[way](world.communicator(), options);
+  while (team.announce(&way, sizeof(way)), way != none) try {
+      ways_to_follow[way](team.communicator(), options);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first rank reports it
     }
 }
@@ -92,11 +104,12 @@ void frond_mpi_join(int fortran_communicator, std::shared_ptr<const frond::Ranks
   ranks = frond::RanksOf<MPI_Comm>::join(MPI_Comm_f2c(fortran_communicator));
 }
 
-void frond_mpi_launch(const frond::Options& options, const std::function<void(const frond::Ranks*)>& run) {
+void frond_mpi_launch(const std::string& task, const frond::Options& options,
+                      const std::function<void(const frond::Ranks*)>& run) {
   int level = 0;
   std::exception_ptr failure;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level);
-  frond::lead_or_follow(options, run, failure);
+  frond::lead_or_follow(frond::team_for(task), options, run, failure);
   MPI_Finalize();
   if (failure) std::rethrow_exception(failure);
 }
