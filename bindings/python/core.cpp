@@ -88,12 +88,18 @@ template <class T> class SharedSolver {
 template <class T> void bind_phases(nb::class_<SharedSolver<T>>& type) {
   using Self = SharedSolver<T>;
   type.def("factor", [](Self& self, int format, std::int64_t n, std::int64_t lines, const Indices& outer,
-                        const Indices& inner, const Values<T>& values) {
-    const PatternView pattern{Format(format), n, std::int64_t(values.size()), view_of(outer), view_of(inner), {},
-                              lines};
+                        const Indices& inner, const Values<T>& values, int storage) {
+    const auto entries = std::int64_t(values.size());
+    const PatternView pattern{Format(format), n, entries, view_of(outer), view_of(inner), {0, Storage(storage)}, lines};
     self.run([&](Solver<T>& solver, auto& latest_solve) {
       latest_solve.clear();
       solver.factor({pattern, values.data()});
+    });
+  });
+  type.def("refactor", [](Self& self, const Values<T>& values) {
+    self.run([&](Solver<T>& solver, auto& latest_solve) {
+      latest_solve.clear();
+      solver.refactor(values.data());
     });
   });
   const auto solving = [](Self& self, auto work) {
@@ -142,6 +148,11 @@ template <class T> void bind_properties(nb::class_<SharedSolver<T>>& type) {
   query("determinant", [](Solver<T>& solver) {
     const Determinant<T> determinant = solver.determinant();
     return std::tuple(determinant.mantissa, determinant.exponent);
+  });
+  type.def("forward_error", [](SharedSolver<T>& self, const Block<const T>& b, const Block<const T>& x, int operation) {
+    return self.run([&](Solver<T>& solver, auto& /*latest_solve*/) {
+      return solver.forward_error(view_of(b), view_of(x), Operation(operation));
+    });
   });
   type.def("null_space", [](SharedSolver<T>& self, const Block<T>& basis, int operation) {
     self.run(
@@ -197,5 +208,6 @@ NB_MODULE(_core, module) {
   bind_solver<std::complex<float>>(solvers, module, "complex64");
   bind_solver<std::complex<double>>(solvers, module, "complex128");
   module.attr("solvers") = solvers;
+  module.attr("version") = FROND_VERSION;
   module.def("environment_warnings", environment_warnings);
 }

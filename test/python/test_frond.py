@@ -1,6 +1,9 @@
 """Each test runs on NumPy and SciPy, and on CuPy where there is a GPU. Those that take `ranks` run under mpirun too."""
 
+import copy
 import os
+import pickle
+import re
 import runpy
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -104,6 +107,82 @@ def test_ranks_all_raise_the_error_of_one(ranks):
     assert_solves(a, ranks.host(frond.solve(ranks.matrix(a), ranks.array(b), comm=ranks.comm)), b)
 
 
+@pytest.mark.parametrize("storage", ["symmetric_lower", "symmetric_upper", "hermitian_lower", "hermitian_upper"])
+@pytest.mark.parametrize("format", ["csr", "csc", "coo"])
+def test_ranks_take_one_triangle(ranks, storage, format):
+    a, b = random_matrix(dtype=np.complex128), random_values((60,), np.complex128)
+    a = a + (a.T if storage.startswith("symmetric") else a.conj().T)
+    triangle = (sp.tril if storage.endswith("lower") else sp.triu)(a, format=format)
+    x = frond.solve(ranks.matrix(triangle), ranks.array(b), storage=storage, comm=ranks.comm)
+    assert_solves(a, ranks.host(x), b)
+    factors = frond.factorize(ranks.matrix(triangle), storage=storage, comm=ranks.comm)
+    factors.refactor(ranks.matrix(2 * triangle))
+    assert_solves(2 * a, ranks.host(factors.solve(ranks.array(b))), b)
+    with pytest.raises(ValueError, match="triangle was declared"):
+        factors.refactor(ranks.matrix(a))
+
+
+def test_ranks_refactor_values(ranks):
+    a, b = random_matrix(), np.ones(60)
+    other = a.copy()
+    other.data += random_values(a.data.shape, np.float64, 5)
+    factors = frond.factorize(ranks.matrix(a), comm=ranks.comm)
+    analysis, values = factors.report["analyze_s"], ranks.matrix(other).data
+    factors.refactor(ranks.xp.repeat(values, 2)[::2])
+    with pytest.raises(ValueError, match="values, but the matrix has"):
+        factors.refactor(values[ranks.is_first :])
+    with pytest.raises(TypeError, match="would round"):
+        factors.refactor(1j * values)
+    with pytest.raises(TypeError, match="a sparse matrix or a vector"):
+        factors.refactor(ranks.xp.eye(60))
+    assert_solves(other, ranks.host(factors.solve(ranks.array(b))), b)
+    assert factors.report["analyze_s"] == analysis
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+@pytest.mark.parametrize("trans", ["N", "T"])
+def test_ranks_bound_the_forward_error(ranks, dtype, trans):
+    a, exact = random_matrix(), random_values((60, 2), dtype)
+    b = ranks.array((a if trans == "N" else a.T) @ exact)
+    factors = frond.factorize(ranks.matrix(a), comm=ranks.comm)
+    assert 0 < factors.forward_error(b, factors.solve(b, trans), trans) < 1e-12
+    x = exact.copy()
+    x[7, 1] += 1e-6j if dtype is np.complex128 else 1e-6
+    assert 1 <= factors.forward_error(b, ranks.array(x), trans) / (1e-6 / abs(x[:, 1]).max()) < 10
+    with pytest.raises(ValueError, match="columns"):
+        factors.forward_error(b, ranks.array(x[:, 0]))
+
+
+def test_refactors_values_only_where_their_order_is_known():
+    a = sp.coo_array(([1.0, 2, 3], ([1, 0, 1], [1, 0, 1])))
+    factors = frond.factorize(a, kind="spd")
+    with pytest.raises(frond.NotPositiveDefiniteError):
+        factors.refactor(-a)
+    factors.refactor([3, 4, 13])
+    assert np.allclose(factors.solve([4, 32]), [1, 2], 0, 1e-15)
+
+    factors.refactor(a.todia())
+    with pytest.raises(ValueError, match="converted"):
+        factors.refactor([1, 1])
+    factors.refactor(a)
+    with pytest.raises(ValueError, match="row 1"):
+        factors.refactor(sp.csr_array(np.diag([1, np.nan])))
+    with pytest.raises(ValueError, match="refused"):
+        factors.refactor([1, 1])
+
+
+def test_a_factorization_refuses_to_be_copied():
+    factors = frond.factorize(random_matrix())
+    for duplicate in (copy.copy, copy.deepcopy, pickle.dumps):
+        with pytest.raises(TypeError, match="call factorize again"):
+            duplicate(factors)
+
+
+def test_has_the_version_of_the_project():
+    project = (Path(__file__).parents[2] / "CMakeLists.txt").read_text()
+    assert frond.__version__ == re.search(r"project\(frond VERSION (\S+)", project)[1]
+
+
 def test_reports_progress_and_stops_for_an_exception_or_ctrl_c(on):
     phases = []
     frond.solve(on.matrix(random_matrix()), on.xp.ones(60), progress=lambda phase, fraction: phases.append(phase))
@@ -197,6 +276,8 @@ def test_raises_pythons_usual_errors(on):
         (ValueError, "has 2 rows", lambda: frond.solve(a, 1.0)),
         (ValueError, "row 0", lambda: frond.solve(a, ones * np.nan)),
         (ValueError, "trans", lambda: frond.factorize(a).solve(ones, "X")),
+        (ValueError, "schur lists no unknowns", lambda: frond.factorize(a, schur=[])),
+        (ValueError, "'symmetric_lower'", lambda: frond.factorize(a, storage="lower")),
         (TypeError, "sparse matrix", lambda: frond.factorize(None)),
         (TypeError, "cannot take", lambda: frond.solve(a, ["a", "b"])),
         (RuntimeError, "GPU", lambda: frond.factorize(a, device="gpu:999")),

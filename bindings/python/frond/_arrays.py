@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 Array = Any  # of NumPy or CuPy
 SparseMatrix = Any  # of SciPy or CuPy
+Result = TypeVar("Result")
 
 _FORMATS = {"csr": 0, "csc": 1, "coo": 2}
 
@@ -43,9 +44,14 @@ class MatrixArrays(NamedTuple):
     values: Array
 
 
+def is_converted(a: SparseMatrix, is_whole: bool) -> bool:
+    """Whether the solver gets the matrix as CSR in place of its own format. A whole matrix may be CSC or COO too."""
+    return a.format not in (_FORMATS if is_whole else ["csr"])
+
+
 def arrays_of(a: SparseMatrix, dtype: np.dtype[Any], is_whole: bool) -> MatrixArrays:
-    """Copies only what is not contiguous, not of this type, or not CSR. A whole matrix may be CSC or COO too."""
-    if a.format not in _FORMATS or not is_whole:
+    """Copies only what is not contiguous, not of this type, or not in a format that the solver takes."""
+    if is_converted(a, is_whole):
         a = a.tocsr()
     xp, (rows, n) = module_of(a.data), a.shape
     outer, inner = (a.row, a.col) if a.format == "coo" else (a.indptr, a.indices)
@@ -59,13 +65,13 @@ def arrays_of(a: SparseMatrix, dtype: np.dtype[Any], is_whole: bool) -> MatrixAr
     return MatrixArrays(_FORMATS[a.format], n, rows, contiguous(outer), contiguous(inner), contiguous(a.data, dtype))
 
 
-def in_stream_order(xp: ModuleType, call: Callable[..., None], *arguments: object) -> None:
+def in_stream_order(xp: ModuleType, call: Callable[..., Result], *arguments: object) -> Result:
     """Makes the call, which works on CUDA's default stream, take its place in CuPy's current one."""
     if xp is np:
         return call(*arguments)
     current, default = xp.cuda.get_current_stream(), xp.cuda.Stream.null
     default.wait_event(current.record())
     try:
-        call(*arguments)
+        return call(*arguments)
     finally:
         current.wait_event(default.record())
