@@ -28,6 +28,12 @@ const Driver& driver() {
   return functions;
 }
 
+int device_count() {
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "count the devices");
+  return count;
+}
+
 int local_rank() {
   for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
                            "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"})
@@ -45,9 +51,14 @@ DeviceGuard::DeviceGuard(int device) {
 
 DeviceGuard::~DeviceGuard() { driver().set_context(previous_); }
 
+GpuChoice device_by_rank(int node_rank) {
+  const int count = device_count();
+  if (const int rank = local_rank(); rank != none) return {rank % count, GpuRule::launcher};
+  return node_rank != none ? GpuChoice{node_rank % count, GpuRule::communicator} : GpuChoice{0, GpuRule::first};
+}
+
 GpuChoice default_device(int node_rank) {
-  int count = 0;
-  check(cudaGetDeviceCount(&count), "count the devices");
+  const int count = device_count();
   CUcontext current = nullptr;
   driver().get_context(&current);
   if (int device = 0; current) {
@@ -64,8 +75,7 @@ GpuChoice default_device(int node_rank) {
     if (active) ++active_count, active_device = device;
   }
   if (active_count == 1) return {active_device, GpuRule::application};
-  if (const int rank = local_rank(); rank != none) return {rank % count, GpuRule::launcher};
-  return node_rank != none ? GpuChoice{node_rank % count, GpuRule::communicator} : GpuChoice{0, GpuRule::first};
+  return device_by_rank(node_rank);
 }
 
 }  // namespace frond

@@ -18,8 +18,12 @@ class DeviceGuard {
   CUcontext previous_ = nullptr;
 };
 
+// Returns the local rank modulo the device count. That rank is the launcher's, or else `node_rank` unless `none`.
+// Creates no context.
+GpuChoice device_by_rank(int node_rank);
+
 // The device to use when neither an option nor a pointer names one: the one that the application has set, or else the
-// local rank modulo the device count. That is the launcher's, or else `node_rank` unless `none`. Creates no context.
+// one for its rank. Creates no context.
 GpuChoice default_device(int node_rank);
 
 }  // namespace frond

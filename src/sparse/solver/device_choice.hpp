@@ -20,6 +20,13 @@ class DeviceChoice {
   DeviceChoice(const Options& options, int data_device, int threads, bool complex, int node_rank = none);
 
   const GpuRequest& request() const { return request_; }
+  // Returns this choice with another GPU in its request.
+  DeviceChoice on(GpuChoice gpu) const {
+    DeviceChoice moved = *this;
+    moved.request_.device = gpu.device;
+    moved.rule_ = gpu.rule;
+    return moved;
+  }
   // The GPU that the request will get. Throws if there is none.
   GpuChoice choose() const;
   // Otherwise a GPU that is missing or too small leaves the work to the CPU.

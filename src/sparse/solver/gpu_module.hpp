@@ -22,6 +22,8 @@ class GpuModule {
 
   // For a request that names no device. Creates no context.
   virtual GpuChoice default_device(int node_rank) const = 0;
+  // The same, whichever device the application has set.
+  virtual GpuChoice device_by_rank(int node_rank) const = 0;
 
   // Copies between a device and the host, after the work on the stream, and waits.
   virtual void copy(const void* from, std::size_t bytes, void* to, int device, void* stream) const = 0;

@@ -118,6 +118,7 @@ class CudaModule final : public GpuModule {
   FROND_FOR_EACH_SCALAR(OPEN)
 
   GpuChoice default_device(int node_rank) const override { return frond::default_device(node_rank); }
+  GpuChoice device_by_rank(int node_rank) const override { return frond::device_by_rank(node_rank); }
 
   void copy(const void* from, std::size_t bytes, void* to, int device, void* stream) const override {
     const DeviceGuard guard(device);
