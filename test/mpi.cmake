@@ -7,7 +7,7 @@ endif()
 add_executable(mpi_test mpi/main.cpp mpi/ranks.cpp ../src/misc/array.cpp
   "$<FILTER:$<TARGET_OBJECTS:solver_test>,INCLUDE,/(conformance|pitfalls|schur)_test>"
   "$<FILTER:$<TARGET_OBJECTS:accuracy_test>,INCLUDE,/(escalation|singular)_test>"
-  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(transport|partition).cpp>")
+  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|transport|partition).cpp>")
 add_dependencies(mpi_test solver_test accuracy_test)
 target_include_directories(mpi_test PRIVATE . ../src)
 target_compile_options(mpi_test PRIVATE -O0)
@@ -29,6 +29,12 @@ add_mpi_test(Suites 2 $<TARGET_FILE:mpi_test>)
 add_mpi_test(Suites 3 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*:Ranks.*)
 add_mpi_test(Suites 4 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*:Hard.Zero*:Singular.Dep*-*InputForm*)
 add_mpi_test(Suites 7 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*-*InputForm*:*SameBits*)
+
+add_executable(old_mpich_test mpi/old_mpich.cpp ../src/misc/array.cpp
+  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|transport).cpp>")
+target_include_directories(old_mpich_test PRIVATE ../src)
+target_link_libraries(old_mpich_test PRIVATE frond_mpi OpenMP::OpenMP_CXX GTest::gtest_main)
+add_test(NAME mpi.OldMpich COMMAND old_mpich_test)
 
 if(TARGET frond_cuda_core)
   target_sources(mpi_test PRIVATE mpi/gpu_ranks.cpp)

@@ -1,10 +1,10 @@
 // What only several ranks can get wrong.
-#include <dlfcn.h>
 #include <frond/frond.h>
 #include <malloc.h>
 
 #include <atomic>
 
+#include "misc/mpi/device_buffers.hpp"
 #include "misc/mpi/partition.hpp"
 #include "mpi/parts.hpp"
 #include "support/errors.hpp"
@@ -239,8 +239,7 @@ TEST(Ranks, ReturnTheirCommunicatorsAndTheirMemory) {
 }
 
 TEST(Ranks, RefuseDeviceBuffersThatTheirMpiCannotTake) {
-  const auto offers = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-  if (ranks() == 1 || (offers && offers())) GTEST_SKIP() << "this MPI takes them, or is not used";
+  if (ranks() == 1 || mpi_offers_device_buffers(true)) GTEST_SKIP() << "this MPI takes them, or is not used";
   Options chosen = Options::defaults();
   if (is_last()) chosen.set("gpu-aware-mpi", "on");
   EXPECT_TRUE(fails_with(ErrorCode::device_failure, "does not take device buffers",

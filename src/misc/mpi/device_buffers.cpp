@@ -2,8 +2,11 @@
 
 #include <numeric>
 
-// An extension of Open MPI and of MPICH, which older ones lack.
-extern "C" [[gnu::weak]] int MPIX_Query_cuda_support();  // NOLINT(readability-identifier-naming)
+// These are extensions, which older libraries lack. Open MPI has the first, and MPICH has both.
+// NOLINTBEGIN(readability-identifier-naming, readability-redundant-declaration)
+extern "C" [[gnu::weak]] int MPIX_Query_cuda_support();
+extern "C" [[gnu::weak]] int MPIX_GPU_query_support(int gpu_type, int* is_supported);
+// NOLINTEND(readability-identifier-naming, readability-redundant-declaration)
 
 namespace frond {
 namespace {
@@ -23,7 +26,15 @@ bool is_switched_on(const char* name) {
 
 }  // namespace
 
+bool is_mpich_with_cuda() {
+  constexpr int cuda = 0;  // MPIX_GPU_SUPPORT_CUDA
+  int is_supported = 0;
+  return MPIX_GPU_query_support && MPIX_GPU_query_support(cuda, &is_supported) == MPI_SUCCESS && is_supported == 1;
+}
+
 bool mpi_offers_device_buffers(bool vouches) {
+  // In MPICH 3.4, MPIX_Query_cuda_support fails an assertion whenever it has an answer.
+  if (MPIX_GPU_query_support) return is_mpich_with_cuda();
   if (!MPIX_Query_cuda_support || MPIX_Query_cuda_support() != 1) return false;
   const std::string library = mpi_library();
   const bool is_vague = library.starts_with("Open MPI v3.") || library.starts_with("Open MPI v4.");
