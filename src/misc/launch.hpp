@@ -11,9 +11,9 @@ namespace frond {
 
 // For the command under a launcher. Starts and ends MPI. In between, the ranks that have the same `task` form a team.
 // Its first rank calls `run`, and the others take part in every solver that it makes on those ranks, one at a time,
-// with no data of their own. A rank that is alone with its task gets null. Only a rank that calls `run` throws what
-// that does, once all the teams have finished.
-FROND_EXPORT void launch_on_ranks(const std::string& task, const Options& options,
+// with no data of their own. A rank that is alone with its task gets null, and its options name its GPU if MPI has
+// upset the usual choice. Only a rank that calls `run` throws what that does, once all the teams have finished.
+FROND_EXPORT void launch_on_ranks(const std::string& task, Options& options,
                                   const std::function<void(const Ranks*)>& run);
 
 // Where a solver would work that took a GPU if it could: on each of the ranks or, without any, in this process.
@@ -23,7 +23,7 @@ FROND_EXPORT std::vector<Whereabouts> survey(const Options& options, const Ranks
 
 // What launch_on_ranks() and ranks_of() call there.
 extern "C" {
-FROND_EXPORT void frond_mpi_launch(const std::string& task, const frond::Options& options,
+FROND_EXPORT void frond_mpi_launch(const std::string& task, frond::Options& options,
                                    const std::function<void(const frond::Ranks*)>& run);
 FROND_EXPORT void frond_mpi_join(int fortran_communicator, std::shared_ptr<const frond::Ranks>& ranks);
 }

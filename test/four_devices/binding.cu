@@ -4,16 +4,24 @@
 #include "four_devices/layer.hpp"
 #include "misc/launch.hpp"
 #include "mpi/parts.hpp"
+#include "sparse/solver/gpu_module.hpp"
 #include "support/device_copy.hpp"
 
 namespace frond::test {
 namespace {
 
+// Whether MPI poses as an MPICH that is built for CUDA.
+bool poses_as_mpich = false;
+
 using Devices = std::vector<int>;
 
 class FourDevices : public OnGpu {
  protected:
-  void SetUp() override { OnGpu::SetUp(), layer::reset(); }
+  void SetUp() override {
+    OnGpu::SetUp();
+    layer::reset();
+    poses_as_mpich = false;
+  }
   void TearDown() override { EXPECT_EQ(layer::take_faults(), std::vector<std::string>()); }
 
   static Options threaded(Device device = Device::gpu()) {
@@ -36,12 +44,70 @@ class FourDevices : public OnGpu {
     EXPECT_TRUE(solves_in_blocks(solver, a));
   }
 
-  static Whereabouts own_place() { return survey(threaded(), RanksOf<MPI_Comm>::join(MPI_COMM_WORLD).get())[rank()]; }
+  static Whereabouts own_place(const Options& chosen = threaded()) {
+    return survey(chosen, RanksOf<MPI_Comm>::join(MPI_COMM_WORLD).get())[rank()];
+  }
 
   Random random{1, false};
   Matrix a = grid_matrix(10, Kind::symmetric, random);
   Arrays<double> arrays{a};
 };
+
+// MPICH's MPI_Init has left a context on device 0 in each rank.
+class FourDevicesAfterMpich : public FourDevices {
+ protected:
+  void SetUp() override {
+    FourDevices::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
+    poses_as_mpich = true;
+    check(cudaSetDevice(0));
+  }
+
+  // The real MPI may not take device buffers.
+  static Options staged(Device device = Device::gpu()) {
+    Options chosen = threaded(device);
+    chosen.gpu_aware_mpi = Switch::off;
+    return chosen;
+  }
+};
+
+TEST_F(FourDevicesAfterMpich, RanksStillSpreadOut) {
+  const int device = rank() % layer::devices;
+  Solver<double> solver(MPI_COMM_WORLD, staged());
+  solver.factor(Part<double>(a, Block(a.n, random)).view());
+  EXPECT_TRUE(solves_in_blocks(solver, a));
+  EXPECT_EQ(layer::contexts(), (device == 0 ? Devices{0} : Devices{0, device}));
+  for (const Device wanted : {Device::gpu(), Device()}) {
+    const Whereabouts place = own_place(staged(wanted));
+    EXPECT_EQ(place.gpu.device, device);
+    EXPECT_EQ(place.gpu.rule, ranks() > 1 ? GpuRule::launcher : GpuRule::application);
+    EXPECT_EQ(place.sharers, 1);
+  }
+  EXPECT_EQ(current_device(), 0);
+}
+
+TEST_F(FourDevicesAfterMpich, RanksKeepDeviceZeroIfOthersHaveSetAnother) {
+  const int device = 3 - rank() % layer::devices;
+  check(cudaSetDevice(device));
+  const Whereabouts place = own_place(staged());
+  EXPECT_EQ(place.gpu.device, device);
+  EXPECT_EQ(place.gpu.rule, GpuRule::application);
+}
+
+TEST_F(FourDevicesAfterMpich, RanksKeepDeviceZeroIfTheirOptionsOrStreamNameIt) {
+  EXPECT_EQ(own_place(staged(Device::gpu(0))).gpu.device, 0);
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, 0));
+  Options chosen = staged();
+  chosen.stream = stream;
+  EXPECT_EQ(own_place(chosen).gpu.device, 0);
+  check(cudaStreamDestroy(stream));
+}
+
+TEST_F(FourDevicesAfterMpich, RanksKeepDeviceZeroUnderAnotherMpi) {
+  poses_as_mpich = false;
+  EXPECT_EQ(own_place(staged()).gpu.device, 0);
+}
 
 __global__ void increment(int* counter) { ++*counter; }
 
@@ -147,6 +213,13 @@ TEST_F(FourDevices, RanksSpreadOutByTheirOwnRankWithoutALauncher) {
 
 }  // namespace
 }  // namespace frond::test
+
+// This takes the place of MPICH's own, so these tests stage their messages under any MPI.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int MPIX_GPU_query_support(int /*gpu_type*/, int* is_supported) {
+  *is_supported = frond::test::poses_as_mpich;
+  return MPI_SUCCESS;
+}
 
 int main(int argc, char** argv) {
   int level = 0;

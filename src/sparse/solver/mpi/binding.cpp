@@ -30,6 +30,12 @@ template <class U> std::vector<U> from_node(const Transport& transport, int node
   fail(ErrorCode::device_failure, "gpu-aware-mpi is on, but ", reason, "; with auto or off, Frond does without");
 }
 
+// Collective. An application that chooses GPUs would not put all of a node's ranks on the first.
+bool application_may_have_chosen(const Transport& transport, const Binding& binding) {
+  const std::vector<int> devices = from_node(transport, binding.node, current_device());
+  return devices.size() == 1 || std::ranges::max(devices) > 0;
+}
+
 // Ranks that share a GPU have all opened it, and now take equal parts of the memory that is left.
 template <class T> void share_gpu(Worker<T>& worker, GpuRequest request, bool is_new) {
   Whereabouts& place = worker.binding.place;
@@ -95,6 +101,14 @@ Binding bind_rank(const Transport& transport, const Options& options, int scalar
   return binding;
 }
 
+std::optional<GpuChoice> gpu_despite_mpi_init(const Options& options, int node_rank) try {
+  const bool is_tied = options.device.type == Device::Type::cpu || options.device.index >= 0 || options.stream;
+  if (is_tied || current_device() != 0 || !is_mpich_with_cuda()) return std::nullopt;
+  return gpu_module().device_by_rank(node_rank);
+} catch (const Error&) {
+  return std::nullopt;  // opening the GPU meets the same error, and knows whether the CPU may stand in
+}
+
 template <class T> void bind_gpu(Worker<T>& worker, double flops) {
   const Binding& binding = worker.binding;
   Whereabouts& place = worker.binding.place;
@@ -108,7 +122,11 @@ template <class T> void bind_gpu(Worker<T>& worker, double flops) {
     const auto inside = worker.enter();  // that of an attempt which failed on another rank
     worker.gpu.reset();
   }
-  if (opens) worker.gpu = open_gpu<T>(choice, place);
+  const bool is_chosen = application_may_have_chosen(worker.transport, binding) || worker.data_device != none;
+  if (opens) {
+    const auto by_rank = is_chosen ? std::nullopt : gpu_despite_mpi_init(worker.options, binding.node_rank);
+    worker.gpu = open_gpu<T>(by_rank ? choice.on(*by_rank) : choice, place);
+  }
   share_gpu(worker, choice.request(), opens && worker.gpu);
   place.messages = settle_messages(worker);
   worker.transport.agree();

@@ -62,13 +62,22 @@ Transport team_for(const std::string& task) {
   return team;
 }
 
-void lead_or_follow(const Transport& team, const Options& options, const std::function<void(const Ranks*)>& run,
+// A solver of one process knows nothing of MPI, and would take a context that MPI_Init has left for the application's.
+void run_alone(Options& options, const std::function<void(const Ranks*)>& run) {
+  if (const auto gpu = gpu_despite_mpi_init(options, none)) options.device.index = gpu->device;
+  run(nullptr);
+}
+
+void lead_or_follow(const Transport& team, Options& options, const std::function<void(const Ranks*)>& run,
                     std::exception_ptr& failure) {
   int way = none;
   if (team.leads()) {
     const MpiRanks ranks(team.communicator(), &team);
     try {
-      run(team.size() > 1 ? &ranks : nullptr);
+      if (team.size() > 1)
+        run(&ranks);
+      else
+        run_alone(options, run);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -104,7 +113,7 @@ void frond_mpi_join(int fortran_communicator, std::shared_ptr<const frond::Ranks
   ranks = frond::RanksOf<MPI_Comm>::join(MPI_Comm_f2c(fortran_communicator));
 }
 
-void frond_mpi_launch(const std::string& task, const frond::Options& options,
+void frond_mpi_launch(const std::string& task, frond::Options& options,
                       const std::function<void(const frond::Ranks*)>& run) {
   int level = 0;
   std::exception_ptr failure;
