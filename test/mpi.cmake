@@ -59,7 +59,7 @@ if(TARGET frond_cuda_core)
   target_link_libraries(distributed_gpu PRIVATE frond_mpi)
   add_mpi_test(ExampleOnDeviceArrays 2 $<TARGET_FILE:distributed_gpu>)
   set_tests_properties(mpi.Gpu/4 mpi.FourDevices/1 mpi.FourDevices/4 mpi.ExampleOnDeviceArrays/2
-                       PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;There is no GPU")
+                       PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED;There is no GPU")
 endif()
 
 add_mpi_test(Devices 3 $<TARGET_FILE:frond_command> devices --device cpu --threads 2)
