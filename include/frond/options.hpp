@@ -13,8 +13,9 @@ namespace frond {
 
 enum class Kind { automatic, positive_definite, symmetric, hermitian, general };
 enum class Ordering { automatic, dissection, metis, amd, natural, given };
-enum class Precision { full, single };
+enum class Precision { full, single, automatic };
 enum class Switch { automatic, on, off };
+enum class OnSingular { automatic, project, perturb };
 
 struct Device {
   enum class Type { automatic, cpu, gpu };
@@ -44,7 +45,8 @@ struct FROND_EXPORT Options {
   int threads = 0;       // 0: as many as OpenMP offers the calling thread
   double tolerance = 0;  // on the backward error; 0: 1e-13 in double precision, 1e-5 in single
   bool check = true;     // false: a solve only applies the factors
-  Precision factor_precision = Precision::full;
+  OnSingular singular = OnSingular::automatic;
+  Precision factor_precision = Precision::automatic;
   std::string dump;                          // a folder in which to write the latest system; empty for none
   std::int64_t device_memory_limit = 0;      // in bytes; 0: what is free
   int block_size = 0;                        // of fronts that ranks share; 0: by the size of each

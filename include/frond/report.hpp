@@ -17,6 +17,7 @@ struct SolveReport {
   int gmres_iterations = 0;
   int refactorizations = 0;  // made to reach the tolerance
   double seconds = 0;
+  double inconsistency = 0;  // the share of b that was left out, being outside the range of a singular A
 };
 
 // How many eigenvalues of a Hermitian or real symmetric matrix have each sign.

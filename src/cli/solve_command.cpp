@@ -84,7 +84,7 @@ template <class T> Outcome solve_as(const Request& request, Problem& problem) {
   outcome.solve = solver.solve(b, x, request.operation);
   outcome.report = solver.report();
   // They would call for factors in full precision, and for the check.
-  if (!request.brief && request.options.check && request.options.factor_precision == Precision::full)
+  if (!request.brief && request.options.check && request.options.factor_precision != Precision::single)
     outcome.properties = properties_of<T>(solver, b, x, request.operation);
   show_status("");
   if (!request.null_space.empty()) write_null_space(solver, request);

@@ -82,6 +82,8 @@ std::string time_text(const Problem& problem, const Outcome& outcome) {
 std::string accuracy_text(const SolveReport& solve) {
   if (std::isnan(solve.backward_error)) return "not checked";
   std::string text = fmt::format("backward error {:.1e}", solve.backward_error);
+  if (solve.inconsistency > 0)
+    text += fmt::format(" without the {:.1e} of b that is out of range", solve.inconsistency);
   if (solve.refinement_steps) text += ", " + counted(solve.refinement_steps, "refinement step", "refinement steps");
   if (solve.gmres_iterations) text += ", " + counted(solve.gmres_iterations, "GMRES iteration", "GMRES iterations");
   if (solve.refactorizations) text += ", " + counted(solve.refactorizations, "refactorization", "refactorizations");

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <frond/report.hpp>
 
-#include "misc/types.hpp"
+#include "misc/scalar.hpp"
 
 namespace frond {
 
@@ -15,6 +15,8 @@ struct PivotRules {
   bool whole_front = false;
   double threshold = 0.01;  // of a pivot against the rest of its column; at most 0.5
   double tiny = 0;          // entries up to this size are never pivots
+  double replacement = 0;   // if not zero, it stands in for each null pivot, which is then not dropped
+  bool repeatable = false;  // the factors must not depend on what earlier factorizations met
 };
 
 // A dropped pivot takes its row and column out of the system: the factors are those of the matrix without them.
@@ -29,6 +31,19 @@ enum class PivotState : std::uint8_t {
 FROND_HOST_DEVICE constexpr bool is_dropped(PivotState state) { return state >= PivotState::null; }
 FROND_HOST_DEVICE constexpr bool is_hermitian(Method method) {
   return method == Method::cholesky || method == Method::ldlh;
+}
+
+// Back ends report the smallest pivot only under this size, which spares most pivots the bookkeeping.
+constexpr float ordinary_pivot = 0.0625;
+
+// The smallest singular value of the pivot that begins at a step, within a small factor, from that step's entry of D,
+// the one under it and the next step's. The last two are read only for a pair.
+template <class T> FROND_HOST_DEVICE float pivot_size(PivotState state, T diagonal, const T* below, const T* next) {
+  if (state == PivotState::single) return float(rough_magnitude(diagonal));
+  if (state != PivotState::pair_first) return ordinary_pivot;
+  // The determinant of a pair does not cancel.
+  const double first = rough_magnitude(diagonal), across = rough_magnitude(*below), second = rough_magnitude(*next);
+  return float(std::fmax(first * second, across * across) / std::fmax(across, std::fmax(first, second)));
 }
 
 }  // namespace frond

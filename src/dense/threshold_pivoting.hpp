@@ -62,6 +62,7 @@ template <class Team, class T> class ThresholdElimination {
         // Rough magnitudes need the lower bound for a dense block always to have a pivot.
         threshold_(R(is_complex<T> && rules.threshold > 0.25 ? 0.25 : rules.threshold)),
         tiny_(R(rules.tiny)),
+        replacement_(R(rules.replacement)),
         first_(panel.workspace),
         second_(panel.workspace + panel.rows) {}
 
@@ -187,7 +188,8 @@ template <class Team, class T> class ThresholdElimination {
   FROND_HOST_DEVICE void drop(PivotState state) {
     team_.synchronize();
     for_each(step_ + 1, panel_.rows, [&](Index i) { lower(i, step_) = upper(i, step_) = T(0); });
-    finish_step(state, T(0));
+    const bool is_replaced = state == PivotState::null && replacement_ > 0;
+    finish_step(is_replaced ? PivotState::single : state, T(is_replaced ? replacement_ : R(0)));
   }
 
   FROND_HOST_DEVICE void finish_step(PivotState state, T pivot, T below = T(0)) {
@@ -301,7 +303,7 @@ template <class Team, class T> class ThresholdElimination {
   Team team_;
   Panel<T> panel_;
   bool symmetric_, hermitian_;
-  R threshold_, tiny_;
+  R threshold_, tiny_, replacement_;
   T *first_, *second_;
   Index begin_ = 0, step_ = 0;
 };

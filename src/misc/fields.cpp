@@ -30,6 +30,7 @@ std::vector<Field> fields(const Report& report) {
 std::vector<Field> fields(const SolveReport& report) {
   return {{"solve_s", report.seconds},
           {"backward_error", report.backward_error},
+          {"inconsistency", report.inconsistency},
           {"refinement_steps", report.refinement_steps},
           {"gmres_iterations", report.gmres_iterations},
           {"refactorizations", report.refactorizations}};

@@ -68,7 +68,14 @@ WordSyntax<Ordering> orderings() {
 }
 
 WordSyntax<Precision> precisions() {
-  return {{{"full", Precision::full}, {"single", Precision::single}, {"double", Precision::full}}};
+  return {{{"auto", Precision::automatic},
+           {"full", Precision::full},
+           {"single", Precision::single},
+           {"double", Precision::full}}};
+}
+
+WordSyntax<OnSingular> singular_policies() {
+  return {{{"auto", OnSingular::automatic}, {"project", OnSingular::project}, {"perturb", OnSingular::perturb}}};
 }
 
 WordSyntax<bool> switches() {
@@ -105,9 +112,14 @@ std::vector<Option> table() {
       {"check", &Options::check, switches(),
        "Whether each solve measures its backward error and works to reach the tolerance. With off it only applies "
        "the factors, as a preconditioner would."},
+      {"singular", &Options::singular, singular_policies(),
+       "What a solve does if A is singular and b is outside its range. auto leaves out up to 1e-4 of b (1e-2 in single "
+       "precision) and refuses more. project leaves out any amount, which gives a least-squares solution. perturb "
+       "solves with a nonsingular matrix within roundoff of A, as shift-and-invert needs."},
       {"factor-precision", &Options::factor_precision, precisions(),
        "single halves the factors of a matrix in double precision. Refinement keeps the tolerance, and the solver "
-       "returns to full precision by itself where it cannot."},
+       "returns to full precision by itself where it cannot. auto is full, except on a GPU that is slow in double "
+       "precision, where it takes the faster."},
       {"dump", &Options::dump, PathSyntax(),
        "Where each solver writes the latest A and b that it was given, as files for frond solve."},
       {"device-memory-limit", &Options::device_memory_limit, BytesSyntax(),

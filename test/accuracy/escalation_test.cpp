@@ -135,6 +135,46 @@ TEST_P(Hard, PenaltiesAndIllConditioningAreNotSingularity) {
   }
 }
 
+Kind kind_found(const Matrix& a, const Options& options) { return factored<Value>(a, options).report().kind; }
+
+TEST_P(Hard, OnlyRoundoffInTheEquilibratedMatrixIsTakenForSymmetry) {
+  Random random(8, false);
+  const auto with = [](Matrix a, const std::vector<Entry>& more) {
+    a.entries.insert(a.entries.end(), more.begin(), more.end());
+    return a;
+  };
+  const Matrix definite = grid_matrix(4, Kind::positive_definite, random), stokes = stokes_matrix(4, true, random);
+  EXPECT_EQ(kind_found(with(definite, {{1, 0, 1e-15}}), options()), Kind::positive_definite);
+  EXPECT_EQ(kind_found(with(definite, {{5, 5, {0, 1e-30}}}), options()), Kind::symmetric);
+  EXPECT_EQ(kind_found(with(definite, {{1, 0, {0, 1e-30}}}), options()), Kind::general);
+  EXPECT_EQ(kind_found(with(stokes, {{3, stokes.n - 1, 1e-16}}), options()), Kind::hermitian);
+  EXPECT_EQ(kind_found(with(stokes, {{3, stokes.n - 1, 1e-12}}), options()), Kind::general);
+
+  for (const double corner : {0.0, 1.0, 100.0, 1e15, 1e30}) {
+    Matrix a = with(definite, {{1, 0, 0.25}, {definite.n, definite.n, corner}});
+    for (int i = 0; i < definite.n; ++i) a = with(a, {{i, definite.n, 1e15}, {definite.n, i, 1e15}});
+    ++a.n;
+    EXPECT_EQ(kind_found(a, options()), Kind::general) << corner;
+  }
+}
+
+// Small constraints between unknowns whose weights are 1e-8 or 1e8. The exact solution is all ones.
+TEST_P(Hard, AGradedSaddlePointIsAsAccurateAsItsEntriesAllow) {
+  for (int seed = 0; seed < 12; ++seed) {
+    Random random(seed, false);
+    Matrix a{26, {}};
+    for_each_face(3, [&](int left, int right, int /*axis*/) {
+      const int edge = a.n++;
+      a.entries.push_back({edge, edge, std::ldexp(1 + random.below(7), random.below(2) ? 24 : -27)});
+      for (const auto& [node, sign] : {std::pair(left, 1.0), {right, -1.0}})
+        if (node < 26) a.entries.insert(a.entries.end(), {{edge, node, sign}, {node, edge, sign}});
+    });
+    Solver<double> solver = factored<double>(a, options());
+    for (const Value entry : solution(solver, product(a, Vector(a.n, 1)))) EXPECT_NEAR(entry.real(), 1, 1e-5) << seed;
+    EXPECT_EQ(factored<double>(a, options()).inertia(), (Inertia{a.n - 26, 26, 0})) << seed;
+  }
+}
+
 TEST_P(Hard, AWellBehavedMatrixNeedsNoStep) {
   Random random(2, false);
   for (const Kind kind : {Kind::positive_definite, Kind::symmetric, Kind::general}) {

@@ -34,16 +34,15 @@ TEST_P(Extreme, HugeAndTinyEntries) {
   });
 }
 
-TEST_P(Extreme, ASolutionOutOfRangeIsAnError) {
+TEST_P(Extreme, ASolutionThatOverflowsIsAnErrorAndOneThatUnderflowsIsReturned) {
   for_each_real([]<class T>(T) {
     const int most = is_single<T> ? 100 : 1000;
-    for (const int exponent : {most, -most}) {
-      Matrix a = dense_matrix(2, times_power({2, 1, 1, 3}, exponent));
-      Solver<T> solver = factored<T>(a, options());
-      EXPECT_TRUE(fails_with(ErrorCode::inaccurate, exponent < 0 ? "overflows" : "underflows", [&] {
-        solution(solver, times_power({1, 1}, -exponent));
-      }));
-    }
+    Solver<T> solver = factored<T>(dense_matrix(2, times_power({2, 1, 1, 3}, -most)), options());
+    EXPECT_TRUE(fails_with(ErrorCode::inaccurate, "overflows", [&] { solution(solver, times_power({1, 1}, most)); }));
+    solver = factored<T>(dense_matrix(2, times_power({2, 1, 1, 3}, most)), options());
+    EXPECT_EQ(solution(solver, times_power({1, 1}, -most)), Vector(2));
+    const int denormal = is_single<T> ? -140 : -1060;
+    EXPECT_EQ(solution(solver, times_power({3, 4}, denormal + most)), times_power({1, 1}, denormal));
   });
 }
 

@@ -61,6 +61,47 @@ TEST(DeviceChoice, IsNotMisledByRowsThatAMatchingWillMove) {
   EXPECT_FALSE(automatic.gpu_before_ordering(read_pattern(PatternArrays(a, {}).pattern(), 1)));
 }
 
+// Double-precision factors of a mesh problem, by their flops.
+WorkModel mesh_model(double flops) {
+  Report report;
+  report.flops = flops;
+  report.factor_entries = std::int64_t(3 * std::pow(flops, 2.0 / 3));
+  report.entries = report.factor_entries / 10;
+  report.n = report.entries / 50;
+  return {report, sizeof(double), false, false};
+}
+
+TEST(DeviceChoice, MovesOnceTheWorkSoFarWouldHavePaidForTheStart) {
+  const DeviceChoice automatic(options_on({}), none, 16, false);
+  const auto pays = [&](double flops, Workload work, double start) {
+    return automatic.gpu_pays(mesh_model(flops), work, {}, start);
+  };
+  EXPECT_FALSE(pays(7e10, {}, cold_start_seconds));
+  EXPECT_TRUE(pays(7e10, {10, 10, 10}, cold_start_seconds));
+  EXPECT_TRUE(pays(7e10, {2, 200, 200}, cold_start_seconds));
+  EXPECT_TRUE(pays(7e10, {}, warm_start_seconds));
+  EXPECT_FALSE(pays(1e6, {100'000, 100'000, 100'000}, warm_start_seconds));
+  EXPECT_FALSE(DeviceChoice(options_on(Device::cpu()), none, 1, false).gpu_pays(mesh_model(1e14), {}, {}, 0));
+}
+
+TEST(DeviceChoice, WeighsAGpuThatIsSlowInDoublePrecision) {
+  constexpr GpuTraits l4{.processors = 58, .hertz = 2e9, .single_to_double = 64, .bytes_per_second = 3e11};
+  Options options = options_on({});
+  const auto choice = [&] { return DeviceChoice(options, none, 16, false); };
+  EXPECT_TRUE(choice().prefers_single_precision(mesh_model(1e13), l4));
+  EXPECT_TRUE(choice().gpu_pays(mesh_model(1e13), {}, l4, cold_start_seconds));
+  EXPECT_FALSE(choice().prefers_single_precision(mesh_model(1e8), l4));
+  EXPECT_FALSE(choice().prefers_single_precision(mesh_model(1e13), {}));
+
+  options.check = false;
+  EXPECT_FALSE(choice().prefers_single_precision(mesh_model(1e13), l4));
+  options.check = true;
+  options.factor_precision = Precision::full;
+  EXPECT_FALSE(choice().prefers_single_precision(mesh_model(1e13), l4));
+  EXPECT_FALSE(choice().gpu_pays(mesh_model(1e13), {}, l4, 0));
+  EXPECT_TRUE(choice().gpu_pays(mesh_model(1e13), {}, {}, cold_start_seconds));
+}
+
 TEST(DeviceChoice, ASmallProblemStartsNoGpuUnlessItsDataIsThere) {
   const Pattern pattern = read_pattern(PatternArrays(stencil({20, 20, 20}), {}).pattern(), 1);
   const DeviceChoice automatic(options_on({}), none, 1, false);

@@ -1,4 +1,6 @@
 // Singular matrices: a solution where there is one, an error where there is none, the rank and the null space.
+#include <utility>
+
 #include "accuracy/dense.hpp"
 #include "accuracy/hard_matrices.hpp"
 #include "support/errors.hpp"
@@ -54,6 +56,7 @@ void check_singular(const Options& options, const Matrix& given, Kind kind, int 
 
   solver.refactor(Arrays<T>(stored).values.data());
   consistent();
+  EXPECT_EQ(solver.rank_deficiency(), deficiency);
   EXPECT_EQ(solver.report().rank_deficiency, deficiency);
 }
 
@@ -109,19 +112,104 @@ TEST_P(Singular, RoundoffIsSpreadOverAllRows) {
   Vector b(a.n, 0x1p-46);
   b[0] += 1, b[a.n - 1] -= 1;
   EXPECT_TRUE(within(promised_error<double>, backward_error(a, solution(solver, b), b)));
-  b[0] += 1e-6;
+  b[0] += 0.1;
   EXPECT_TRUE(fails_with(ErrorCode::singular, "no solution", [&] { solution(solver, b); }));
 }
 
-TEST_P(Singular, ASlightlyInconsistentSystemIsRefusedAtTheFirstSolve) {
-  Random random(2, false);
-  for (int trial = 0; trial < 6; ++trial) {
-    const Matrix a = neumann_matrix(7, random);
-    Solver<double> solver = factored<double>(a, options());
-    Vector b = product(a, random.vector(a.n));
-    b[5] += 1e-5;
-    EXPECT_TRUE(fails_with(ErrorCode::singular, "rank deficiency 1", [&] { solution(solver, b); }));
+// b = A x plus so much of itself along the null space, which for these matrices is the left one too.
+template <class T> struct Unbalanced {
+  Vector in_range, b;
+
+  Unbalanced(const Matrix& a, const Vector& null_vectors, double share, Random& random)
+      : in_range(product(a, random.vector(a.n))), b(a.n) {
+    for (std::size_t k = 0; k < null_vectors.size(); ++k) b[k % a.n] += null_vectors[k];
+    const double weight = share * length(in_range) / length(b);
+    for (int i = 0; i < a.n; ++i) b[i] = in_range[i] + weight * b[i];
   }
+  static double length(const Vector& v) {
+    return std::sqrt(std::transform_reduce(v.begin(), v.end(), 0.0, std::plus(), [](Value z) { return std::norm(z); }));
+  }
+};
+
+template <class T> void check_unbalanced(Options options, const Matrix& a, Operation operation, Random& random) {
+  Solver<T> solver = factored<T>(a, options);
+  const Vector null_vectors = null_space(solver, Operation::plain);
+  const auto expect_left_out = [&](double share) {
+    const Unbalanced<T> system(a, null_vectors, share, random);
+    std::vector<T> x = as<T>(system.b);
+    const SolveReport report = solver.solve(x, x, operation);
+    EXPECT_NEAR(report.inconsistency, share / std::hypot(1, share), 0.02 * share);
+    EXPECT_TRUE(within(promised_error<T>, backward_error(a, {x.begin(), x.end()}, system.in_range))) << share;
+  };
+  const double bound = is_single<T> ? 1e-2 : 1e-4;
+  solver = factored<T>(a, options);
+  expect_left_out(bound / 4);
+  EXPECT_TRUE(fails_with(ErrorCode::singular, "of the right-hand side is outside the range",
+                         [&] { solution(solver, Unbalanced<T>(a, null_vectors, 2 * bound, random).b, operation); }));
+  expect_left_out(bound / 4);
+  options.singular = OnSingular::project;
+  solver = factored<T>(a, options);
+  expect_left_out(1);
+}
+
+// Each would be a part of its own, with all of its b out of range.
+Matrix without_empty_rows(Matrix a) {
+  std::vector<bool> is_used(a.n, false);
+  for (const Entry& entry : a.entries) is_used[entry.row] = true;
+  for (int i = 0; i < a.n; ++i)
+    if (!is_used[i]) a.entries.push_back({i, i, 1});
+  return a;
+}
+
+TEST_P(Singular, ALittleOfBIsLeftOutAndMoreOnlyWhenAsked) {
+  for_each_seed(1, []<class T>(T, int seed, Random& random) {
+    const Operation operation = all_operations[(seed + sizeof(T) / 4) % 3];
+    for (const Matrix& a :
+         {neumann_matrix(6, random), without_empty_rows(curl_curl_matrix(4, random)), stokes_matrix(4, false, random)})
+      check_unbalanced<T>(options(), rounded<T>(a), operation, random);
+  });
+}
+
+// Its second part is held by a penalty, or carries a far larger load.
+TEST_P(Singular, ALoadedFloatingPartIsRefusedWhateverTheRestHolds) {
+  for_each_seed(4, []<class T>(T, int seed, Random& random) {
+    Matrix a = neumann_matrix(4, random);
+    const int half = std::exchange(a.n, 2 * a.n);
+    for (const Entry& entry : neumann_matrix(4, random).entries)
+      a.entries.push_back({half + entry.row, half + entry.column, entry.value});
+    const double huge = seed % 2 ? 1e20 : 1e30;
+    a.entries.insert(a.entries.end(), {{half, half, seed / 2 % 2 ? huge : 1}, {0, half, 0}, {half, 0, 0}});
+    Solver<T> solver = factored<T>(rounded<T>(a), options());
+    Vector b(a.n, 0);
+    b[half] = huge;
+    b[1] = 1;
+    b[2] = -1;
+    const Vector x = solution(solver, b);
+    EXPECT_NEAR(std::real(product(a, x)[1]), 1, is_single<T> ? 1e-3 : 1e-11);
+    b[2] = 0;
+    EXPECT_TRUE(fails_with(ErrorCode::singular, "rank deficiency 1", [&] { solution(solver, b); }));
+  });
+}
+
+TEST_P(Singular, NoQuestionChangesAFixedOperator) {
+  for_each_seed(2, []<class T>(T, int seed, Random& random) {
+    Options chosen = options();
+    chosen.check = seed % 2 == 1;
+    chosen.singular = chosen.check ? OnSingular::perturb : OnSingular::automatic;
+    for (const Matrix& a :
+         {neumann_matrix(4, random), curl_curl_matrix(4, random),
+          with_dependent_lines(weak_diagonal_matrix(20, Kind::general, 1, random), 3, Kind::general, random)}) {
+      Solver<T> solver = factored<T>(a, chosen);
+      solver.refactor(Arrays<T>(a).values.data());
+      const Vector b = random.vector(a.n), before = solution(solver, b);
+      EXPECT_GT(max_norm(before) * roundoff<T>, 1e-6);
+      EXPECT_GT(solver.rank_deficiency(), 0);
+      EXPECT_EQ(solution(solver, b), before);
+      null_space(solver, Operation::transpose);
+      EXPECT_EQ(solver.determinant().mantissa, T(0));
+      EXPECT_EQ(solution(solver, b), before);
+    }
+  });
 }
 
 TEST_P(Singular, StructuralSingularityIsReportedWithARow) {

@@ -1,4 +1,4 @@
-// Linked into a copy of the GPU module, in place of cudaMalloc and cudaFree.
+// Linked into a copy of the GPU module, in place of cudaMalloc, cudaFree and cudaDeviceGetAttribute.
 #include "device_memory/counted_allocation.hpp"
 
 #include <cuda_runtime.h>
@@ -10,6 +10,7 @@ __attribute__((visibility("default"))) frond::test::DeviceAllocations frond_devi
 
 cudaError_t __real_cudaMalloc(void** block, std::size_t bytes);
 cudaError_t __real_cudaFree(void* block);
+cudaError_t __real_cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int device);
 
 cudaError_t __wrap_cudaMalloc(void** block, std::size_t bytes) {
   constexpr std::size_t more_than_any_device = std::size_t{1} << 50;
@@ -17,6 +18,13 @@ cudaError_t __wrap_cudaMalloc(void** block, std::size_t bytes) {
       __real_cudaMalloc(block, --frond_device_allocations.until_failure == 0 ? more_than_any_device : bytes);
   frond_device_allocations.live += status == cudaSuccess ? 1 : 0;
   frond_device_allocations.bytes += status == cudaSuccess ? long(bytes) : 0;
+  return status;
+}
+
+cudaError_t __wrap_cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int device) {
+  const cudaError_t status = __real_cudaDeviceGetAttribute(value, name, device);
+  if (name == cudaDevAttrSingleToDoublePrecisionPerfRatio && frond_device_allocations.single_to_double > 0)
+    *value = frond_device_allocations.single_to_double;
   return status;
 }
 

@@ -53,6 +53,54 @@ TEST_F(DeviceMemory, MayRunOutAtEachAllocation) {
   }
 }
 
+// On one thread, so that a GPU pays for small matrices.
+Options choosing_for_itself() {
+  Options options = options_on({});
+  options.threads = 1;
+  return options;
+}
+
+TEST_F(DeviceMemory, RunningOutLeavesTheWorkToTheHostIfFrondChoseTheGpu) {
+  Matrix a = grid_matrix(26, Kind::positive_definite, random);
+  a.entries.push_back({7, 7, 1});
+  const Arrays<double> arrays(a, {Format::triplets, {0, Storage::symmetric_lower}});
+  long number = 1;
+  for (bool failed = true; failed && !HasFailure(); ++number) {
+    SCOPED_TRACE(number);
+    Solver<double> solver(choosing_for_itself());
+    allocations().until_failure = number;
+    solver.factor(arrays.view());
+    check_solves(solver, a);
+    EXPECT_EQ(solver.rank_deficiency(), 0);
+    failed = std::exchange(allocations().until_failure, 0) <= 0;
+    EXPECT_EQ(solver.report().device.type, failed ? Device::Type::cpu : Device::Type::gpu);
+  }
+  EXPECT_GT(number, 10);
+  EXPECT_EQ(allocations().live, 0);
+}
+
+TEST_F(DeviceMemory, IsTakenOnceRefactorizationsHavePaidForIt) {
+  const Matrix a = grid_matrix(16, Kind::general, random);
+  const Arrays<double> arrays(a);
+  Solver<double> solver = factored<double>(a, choosing_for_itself());
+  EXPECT_EQ(solver.report().device, Device::cpu());
+  for (int step = 0; step < 20; ++step) {
+    solver.refactor(arrays.values.data());
+    EXPECT_TRUE(solves(solver, a));
+  }
+  EXPECT_EQ(solver.report().device.type, Device::Type::gpu);
+}
+
+TEST_F(DeviceMemory, HoldsFactorsInSinglePrecisionWhereDoubleIsSlow) {
+  const Matrix a = grid_matrix(36, Kind::positive_definite, random);
+  for (const int ratio : {64, 2}) {
+    allocations().single_to_double = ratio;
+    Solver<double> solver = factored<double>(a, options());
+    EXPECT_TRUE(solves(solver, a));
+    EXPECT_EQ(solver.report().steps, std::vector<std::string>(ratio == 64, "factors in single precision"));
+  }
+}
+
 TEST_F(DeviceMemory, IsNotAllocatedByARepeatedRefactorizationOrSolve) {
   for (const Kind kind : {Kind::positive_definite, Kind::symmetric, Kind::general}) {
     const Matrix a = grid_matrix(20, kind, random);

@@ -23,6 +23,7 @@ template <class F> void Eliminator<F>::factor_block(const Front<F>& front, Range
   if (front.method == Method::cholesky) {
     if (const Index reached = kernels_.eliminate(front, block, tiny, growth); reached < block.end)
       outcome.not_positive = reached;
+    outcome.growth.include({.smallest_pivot = growth.smallest_pivot});
     return;
   }
 

@@ -54,11 +54,13 @@ struct Growth {
   double multiplier = 0;  // in L
   double entry = 0;       // in D M^T
   bool definite = true;   // every pivot is a positive 1x1
+  double smallest_pivot = ordinary_pivot;
 
   void include(const Growth& other) {
     multiplier = std::max(multiplier, other.multiplier);
     entry = std::max(entry, other.entry);
     definite = definite && other.definite;
+    smallest_pivot = std::min(smallest_pivot, other.smallest_pivot);
   }
 };
 

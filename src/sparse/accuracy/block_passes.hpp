@@ -50,6 +50,7 @@ template <class T> struct PackLines {
   const double *own, *across;
   bool by_columns;
   bool hermitian;
+  double shift;
   T* packed;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index line, Team team) const {
@@ -58,7 +59,7 @@ template <class T> struct PackLines {
     for (Index e = starts[line] + team.lane, end = starts[line + 1]; e < end; e += team.lanes) {
       const Index k = sources[e];
       const Index j = rows.columns[by_columns ? rows.mirror[k] : k];
-      const T value = T(Wide<T>(values[k]) * scale * across[j]);
+      const T value = T((Wide<T>(values[k]) + Wide<T>(i == j ? shift : 0)) * scale * across[j]);
       packed[e] = !is_complex<T> || !hermitian ? value : i == j ? T(real_part(value)) : conjugate(value);
     }
   }
@@ -87,7 +88,7 @@ template <class T> struct Load {
 };
 
 template <class T> struct Unload {
-  enum { given_size, size, peaks };
+  enum { given_size, size, given_change, peaks };
   const T* w;
   Placement place;
   Offset columns;
@@ -101,7 +102,10 @@ template <class T> struct Unload {
     T value[Team::width];
     for (int c = 0; c < Team::width; ++c) value[c] = scaled(from[c], scale);
     if (add)
-      for (int c = 0; c < Team::width; ++c) value[c] += to[c];
+      for (int c = 0; c < Team::width; ++c) {
+        team.raise(given_change, c, rough_modulus(value[c]));
+        value[c] += to[c];
+      }
     FROND_ACROSS_COLUMNS
     for (int c = 0; c < Team::width; ++c) {
       const double value_size = modulus(value[c]);
@@ -109,89 +113,6 @@ template <class T> struct Unload {
       team.raise(given_size, c, value_size);
       team.raise(size, c, value_size * reciprocal);
     }
-  }
-};
-
-// r = b - A x, and its backward error |r| / (|A| 1 max|x| + |b|) on the system as given and on the equilibrated one.
-// Row scales cancel from that ratio, so the two differ only in the first term below the line.
-template <class T> struct Residual {
-  enum { error, size, peaks };
-  using W = Wide<T>;
-  static constexpr Index long_row = 256;
-
-  MatrixRows<T> a;
-  RightHandSides<T> b;
-  const T* x;
-  const PerColumn<double>* x_peaks;  // those of Unload
-  Placement place;
-  Offset columns;
-  T* w;
-
-  template <class Team> FROND_HOST_DEVICE void add_products(Index begin, Index end, Team team, W* sums) const {
-    const auto unknowns = [&](Index k) { return x + a.rows.columns[k] * columns + team.column; };
-    Index k = begin + team.lane;
-    if constexpr (Team::width == 1) {
-      const auto term = [&](Index entry) { return W(a.values[entry]) * W(*unknowns(entry)); };
-      for (const Index step = team.lanes; k < end - 3 * step; k += 4 * step)
-        *sums += (term(k) + term(k + step)) + (term(k + 2 * step) + term(k + 3 * step));
-      for (; k < end; k += team.lanes) *sums += term(k);
-    } else {
-      typename Team::template Products<T> products;
-      for (; k < end; k += team.lanes) products.add(a.values[k], unknowns(k));
-      products.add_to(sums);
-    }
-  }
-
-  // Adds short runs of products with Kahan's compensation, so that the error does not grow with the row's length.
-  template <class Team> FROND_HOST_DEVICE void add_long_row(Index begin, Index end, Team team, W* sums) const {
-    const Index run = 32 * team.lanes;
-    W carried[Team::width] = {};
-    for (Index first = begin, last = begin; first < end; first = last) {
-      last = end - first > run ? first + run : end;
-      add_products(first, last, team, carried);
-      for (int c = 0; c < Team::width; ++c) {
-        const W total = sums[c] + carried[c];
-        carried[c] -= total - sums[c];
-        sums[c] = total;
-      }
-    }
-  }
-
-  template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
-    const Index begin = a.rows.starts[i], end = a.rows.starts[i + 1];
-    // In a banded matrix only a row's last unknown is new to the cache.
-    if (Team::width > 1 && i < place.n - team.ahead)
-      team.expect(x + a.rows.columns[a.rows.starts[i + team.ahead + 1] - 1] * columns + team.column, Team::width);
-    W r[Team::width];
-    FROND_ACROSS_COLUMNS
-    for (int c = 0; c < Team::width; ++c) r[c] = 0;
-    if (end - begin <= long_row) [[likely]]
-      add_products(begin, end, team, r);
-    else
-      add_long_row(begin, end, team, r);
-    for (int c = 0; c < Team::width; ++c) r[c] = team.sum(r[c]);
-    if (team.lane > 0) return;
-
-    T given[Team::width];
-    if (b.data)
-      fetch_row(b, i, place.n, team, given);
-    else
-      for (T& entry : given) entry = 0;
-    const RowSums sums = a.sums[i];
-    const double scale = place.scales[i];
-    FROND_ACROSS_COLUMNS
-    for (int c = 0; c < Team::width; ++c) {
-      r[c] = W(given[c]) - r[c];
-      const double as_given = sums.given * x_peaks[Unload<T>::given_size][team.column + c];
-      const double equilibrated = sums.scaled * x_peaks[Unload<T>::size][team.column + c];
-      const double bound = (as_given < equilibrated ? as_given : equilibrated) + modulus(given[c]);
-      const double r_size = modulus(r[c]), ratio = r_size / larger(bound, DBL_MIN);
-      team.raise(error, c, is_finite(ratio) ? ratio : HUGE_VAL);
-      team.raise(size, c, r_size * scale);
-    }
-    if (!w) return;
-    T* to = place.row_of(w, columns, i, team);
-    for (int c = 0; c < Team::width; ++c) to[c] = T(r[c] * scale);
   }
 };
 

@@ -59,7 +59,9 @@ template <class T> class Elimination {
     const FactorStatus status = factors->factor(pack().data(), rules_);
     if (status.not_positive != none || status.null > 0 || status.failed > 0) return false;
     sum_updates(*factors, s);
-    if (!passes_probe(*factors, s)) return false;
+    const bool is_graded = method_ != Method::cholesky && (status.smallest_pivot < 1e-4 || scale_spread() > 1e6);
+    if (!passes_probe(*factors, s, is_graded, false) || (is_graded && !passes_probe(*factors, s, true, true)))
+      return false;
     for_columns([&](Index j) {
       for (Index i = 0; i < s.rows; ++i)
         at(s, i, j) =
@@ -85,6 +87,11 @@ template <class T> class Elimination {
       scales_.row_scales[i] = scale_for(in_row, false);
       scales_.column_scales[i] = scale_for(method_ == Method::lu ? in_column : in_row, false);
     }
+  }
+
+  double scale_spread() const {
+    const auto [smallest, largest] = std::ranges::minmax(scales_.column_scales);
+    return std::pow(largest / smallest, method_ == Method::lu ? 1 : 2);
   }
 
   Wide<T> scaled(Index k) const {
@@ -128,21 +135,28 @@ template <class T> class Elimination {
   }
 
   // The sweeps extend a random y to an x with A11 x1 + A12 y = 0 and A21 x1 = s y. This measures the backward error of
-  // both, in the equilibrated system.
-  bool passes_probe(Factorization<T>& factors, DenseView<T> s) const {
+  // both, in the equilibrated system, for a y of like entries there or in the caller's units.
+  bool passes_probe(Factorization<T>& factors, DenseView<T> s, bool componentwise, bool in_given_units) const {
     Array<T> by_position(plan_.n(), T(0));
     factors.forward(by_position.data(), 1, false);
     std::minstd_rand bits;
-    for (Index p = first_; p < plan_.n(); ++p) by_position[p] = T(std::uniform_real_distribution<Real<T>>(-1, 1)(bits));
+    const auto scale = [&](Index p) { return scales_.column_scales[plan_.tree.column_order[p]]; };
+    double least_scale = HUGE_VAL;
+    for (Index p = first_; p < plan_.n(); ++p) least_scale = std::min(least_scale, scale(p));
+    for (Index p = first_; p < plan_.n(); ++p)
+      by_position[p] =
+          T(Real<T>(std::uniform_real_distribution(-1.0, 1.0)(bits) * (in_given_units ? least_scale / scale(p) : 1)));
     factors.backward(by_position.data(), 1, false);
     Array<Wide<T>> x(plan_.n()), residual(plan_.n(), 0);
-    Array<double> row_sums(plan_.n(), 0);
+    Array<double> row_sums(plan_.n(), 0), terms(plan_.n(), 0);
     double x_size = 0;
     for (Index p = 0; p < plan_.n(); ++p)
       x_size = std::max(x_size, rough_magnitude(x[plan_.tree.column_order[p]] = Wide<T>(by_position[p])));
 
     const auto add = [&](Index i, Wide<T> entry, Index j) {
-      residual[i] += entry * x[j], row_sums[i] += rough_magnitude(entry);
+      residual[i] += entry * x[j];
+      row_sums[i] += rough_magnitude(entry);
+      terms[i] += rough_magnitude(entry * x[j]);
     };
     parallel_for(settings_.threads, plan_.n(), 1024, [&](Index i) {
       for (Index k = pattern_.starts[i]; k < pattern_.starts[i + 1]; ++k)
@@ -152,10 +166,11 @@ template <class T> class Elimination {
       for (Index j = 0; j < order(); ++j)
         for (Index i = begin; i < end; ++i) add(a_.unknowns[i], -Wide<T>(at(s, i, j)), a_.unknowns[j]);
     });
-    for (Index i = 0; i < plan_.n(); ++i)
-      if (const double bound = settings_.tolerance * row_sums[i] * x_size;
-          !(rough_magnitude(residual[i]) <= bound && bound < HUGE_VAL))
-        return false;
+    for (Index i = 0; i < plan_.n(); ++i) {
+      const double normwise = row_sums[i] * x_size;
+      const double bound = settings_.tolerance * (componentwise ? terms[i] + 1000 * epsilon<T> * normwise : normwise);
+      if (!(rough_magnitude(residual[i]) <= bound && bound < HUGE_VAL)) return false;
+    }
     return true;
   }
 

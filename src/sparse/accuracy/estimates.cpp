@@ -24,7 +24,7 @@ Estimates<T>::Estimates(System<T>& system, Factors<T>& factors, const Pattern& p
       pattern_(pattern),
       threads_(threads),
       entries_(system.values().sizes()),
-      solver_(system, factors, {1000 * epsilon<T>}) {}
+      solver_(system, factors) {}
 
 template <class T> double Estimates<T>::condition() {
   const double norm = largest_magnitude(absolute_product(Array<double>(pattern_.n, 1), Operation::plain));
@@ -77,7 +77,7 @@ template <class T> Array<double> Estimates<T>::absolute_product(const Array<doub
 template <class T> void Estimates<T>::solve(Array<T>& v, Operation operation, bool conjugated) {
   solver_.start({operation, 1, system_.bring(v, conjugated)}, v, true);
   SolveReport unused;
-  solver_.improve(unused);
+  solver_.improve({1000 * epsilon<T>}, unused);
   solver_.store();
 }
 

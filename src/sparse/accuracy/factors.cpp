@@ -68,7 +68,7 @@ template <class T> const Report& Factors<T>::description() {
   return description_.emplace(std::move(report));
 }
 
-template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rules) {
+template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rules, double shift) {
   if (pattern_.n == 0) return status_;
   if (!factorization_) {
     const Stopwatch stopwatch;
@@ -83,12 +83,17 @@ template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rule
   }
   monitor_->report(Phase::factorization);
   const Traced traced(monitor_, "factorization");
-  ++count_, rules_ = rules;
-  return status_ = factorization_->factor(system_.pack(method_), rules);
+  ++count_;
+  rules_ = rules;
+  shift_ = shift;
+  status_ = factorization_->factor(system_.pack(method_, shift), rules);
+  return status_;
 }
 
 template <class T> void Factors<T>::apply(const Equations<T>& equations, T* w) {
   const Traced traced(monitor_, "sweeps");
+  ++applications_;
+  applied_columns_ += equations.columns;
   const bool transposed = !symmetric() && equations.operation != Operation::plain;
   factorization_->forward(w, equations.columns, transposed);
   factorization_->backward(w, equations.columns, transposed);

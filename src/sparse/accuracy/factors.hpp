@@ -19,26 +19,36 @@ template <class T> class Factors {
   const AssemblyTree& tree() const { return plan_.tree; }
   Method method() const { return method_; }
   bool symmetric() const { return method_ != Method::lu; }
+  bool is_self_adjoint() const { return is_complex<T> ? is_hermitian(method_) : symmetric(); }
   bool narrow() const { return narrow_; }
   double epsilon() const { return narrow_ ? frond::epsilon<float> : frond::epsilon<T>; }
   // The one of A^T and A^H that the factors solve with. The other is the same system for the conjugates of b and x.
   Operation reverse() const {
     return is_complex<T> && is_hermitian(method_) ? Operation::conjugate_transpose : Operation::transpose;
   }
+  // Without their right-hand sides.
+  Equations<T> equations_for(Operation operation, Index columns) const {
+    const bool plain = operation == Operation::plain;
+    return {plain ? operation : reverse(), columns, {.conjugated = !plain && operation != reverse()}};
+  }
 
   // The report's method, device, work and memory. Allocates no factors.
   const Report& description();
 
-  // Factors the system's values as they are scaled now.
-  const FactorStatus& factor(const PivotRules& rules);
+  // Factors A + shift I, as A is scaled now.
+  const FactorStatus& factor(const PivotRules& rules, double shift);
+  double shift() const { return shift_; }
   const PivotRules& rules() const { return rules_; }
   const FactorStatus& status() const { return status_; }
   Pivots<T> pivots() const { return factorization_ ? factorization_->pivots() : Pivots<T>(); }
   // Both sweeps, in place.
   void apply(const Equations<T>& equations, T* w);
 
-  // So far: the factorizations, and the time spent on anything but their arithmetic.
+  // So far: the factorizations; their applications, and the columns of those; the time spent on anything but
+  // arithmetic.
   Offset count() const { return count_; }
+  Offset applications() const { return applications_; }
+  Offset applied_columns() const { return applied_columns_; }
   double setup_seconds() const { return setup_seconds_; }
 
  private:
@@ -57,8 +67,9 @@ template <class T> class Factors {
   std::optional<Report> description_;
   std::unique_ptr<Factorization<T>> factorization_;
   PivotRules rules_;
+  double shift_ = 0;
   FactorStatus status_;
-  Offset count_ = 0;
+  Offset count_ = 0, applications_ = 0, applied_columns_ = 0;
   double setup_seconds_ = 0;
 };
 

@@ -56,7 +56,7 @@ template <class T> class Arnoldi {
   using W = Wide<T>;
 
   Arnoldi(System<T>& system, Factors<T>& factors, const Equations<T>& equations)
-      : system_(system), a_(system, factors, equations.operation, equations.columns), columns_(equations.columns) {}
+      : system_(system), a_(system, factors, {equations.operation, equations.columns}), columns_(equations.columns) {}
 
   // Returns the 2-norms of the residuals. Dividing by their sizes first keeps the squares in range.
   PerColumn<double> start(const T* residuals, const PerColumn<double>& sizes) {

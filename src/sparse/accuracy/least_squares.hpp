@@ -1,16 +1,65 @@
+// Solutions of a singular system for the part of b that is in its range.
 #pragma once
 
-#include "sparse/accuracy/factors.hpp"
+#include "sparse/accuracy/null_space.hpp"
+#include "sparse/accuracy/parts.hpp"
 
 namespace frond {
 
-// A solve that leaves out null pivots gathers the rounding errors of all the rows in the residuals of those few, as a
-// floating body's supports gather its loads. This takes from the residuals in w the part that no x can remove, spread
-// as thinly as it can be, so that the correction for the rest leads to the least-squares solution.
-//
-// `sizes` are the residuals' largest entries, each of which is to shrink by its `reduction`.
-template <class T>
-void keep_removable_part(System<T>& system, Factors<T>& factors, const Equations<T>& equations,
-                         const PerColumn<double>& sizes, const PerColumn<double>& reductions, T* w);
+// How much of b a solve may leave out. The second limit catches what the first cannot see: rows whose units make them
+// negligible, and a load at one point of a large body.
+struct Allowance {
+  double as_given = HUGE_VAL, at_worst = HUGE_VAL;
+
+  bool covers(Share share) const { return share.as_given <= as_given && share.at_worst <= at_worst; }
+  bool is_limited() const { return as_given < HUGE_VAL; }
+};
+
+template <class T> class LeastSquares {
+ public:
+  using Vector = HostVector<Wide<T>>;
+
+  // In the equilibrated system: op(A) x = in_range.
+  struct Solution {
+    Vector x, in_range;
+    Share share;  // of b that is left out; zero if that is only roundoff
+    bool has_converged = false;
+  };
+
+  // The factors either show the null spaces in `matrix`, or are those of A plus a small multiple of the identity, whose
+  // equilibrated diagonal is `shifts`. The parts must outlive it.
+  LeastSquares(Deflated<T> matrix, std::vector<double> shifts, const Parts& parts, double tolerance,
+               Allowance allowance);
+
+  // Leaves out the shortest vector in the caller's units or, should that fail, in the equilibrated system. Stops early,
+  // without converging, once the share is seen to exceed the allowance. Where the null vectors are too many to store,
+  // `is_patient` lets it iterate for hundreds of solves.
+  Solution solve(const Vector& b, bool is_patient, SolveReport& report) const;
+  bool stores_null_vectors() const { return shifts_.empty() && std::ssize(stored_) == matrix_.nullity(); }
+  // Whether the hidden null vectors make up nearly all of x, in both units.
+  bool is_swamped(const Vector& x, const Array<double>& unknown_scales) const;
+
+ private:
+  // The inner product in which the part left out is orthogonal to the range.
+  struct Metric {
+    std::vector<double> weights, reciprocals;
+    Basis<Wide<T>> left_null_vectors;  // those that are stored, times the reciprocals
+  };
+
+  Metric metric_for(std::vector<double> weights) const;
+  Solution solve_in(const Metric& metric, const Vector& b, int steps, SolveReport& report) const;
+  Vector project_on_null_vectors(const Metric& metric, const Vector& r, double negligible, const Vector& b,
+                                 int& steps) const;
+  Vector project_by_shift(Vector r, double negligible, double x_size) const;
+  bool is_left_null_vector(const Vector& d, double negligible) const;
+
+  Deflated<T> matrix_, adjoint_;
+  std::vector<double> shifts_;
+  const Parts& parts_;
+  double tolerance_;
+  Allowance allowance_;
+  Basis<Wide<T>> stored_;  // left null vectors: the hidden ones, and those of the dropped pivots if they are few
+  std::array<Metric, 2> metrics_;  // the caller's and the equilibrated one
+};
 
 }  // namespace frond

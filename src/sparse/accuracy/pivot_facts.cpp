@@ -9,17 +9,16 @@ namespace {
 template <class W> struct Block {
   int order;
   W determinant, first;
-  double largest;
 };
 
 template <class T, class Visit> void for_blocks(const Pivots<T>& pivots, bool hermitian, Visit visit) {
   using W = Wide<T>;
   for (std::size_t step = 0; step < pivots.states.size(); ++step) {
     const W a(pivots.diagonal[step]);
-    if (pivots.states[step] == PivotState::single) visit(Block<W>{1, a, a, magnitude(a)});
+    if (pivots.states[step] == PivotState::single) visit(Block<W>{1, a, a});
     if (pivots.states[step] != PivotState::pair_first) continue;
     const W b(pivots.subdiagonal[step]), c(pivots.diagonal[step + 1]);
-    visit(Block<W>{2, a * c - b * conjugate_if(hermitian, b), a, std::max({magnitude(a), magnitude(b), magnitude(c)})});
+    visit(Block<W>{2, a * c - b * conjugate_if(hermitian, b), a});
   }
 }
 
@@ -37,12 +36,12 @@ bool is_odd(const std::vector<Index>& positions, const Array<Index>& order) {
 
 }  // namespace
 
-template <class T> double smallest_pivot(const Pivots<T>& pivots, Method method) {
-  double smallest = HUGE_VAL;
-  for_blocks(pivots, is_hermitian(method), [&](const auto& block) {
-    smallest = std::min(smallest, magnitude(block.determinant) / (block.order == 2 ? block.largest : 1));
-  });
-  return smallest;
+template <class T> Index count_pivots_under(const Pivots<T>& pivots, double size) {
+  Index count = 0;
+  for (std::size_t s = 0; s < pivots.states.size(); ++s)
+    count +=
+        pivot_size(pivots.states[s], pivots.diagonal[s], &pivots.subdiagonal[s], pivots.diagonal.data() + s + 1) < size;
+  return count;
 }
 
 template <class T> Inertia inertia_of(const Pivots<T>& pivots) {
@@ -75,9 +74,9 @@ Determinant<T> determinant_of(const Pivots<T>& pivots, Method method, const Asse
   return {T(mantissa), exponent};
 }
 
-#define INSTANTIATE(T)                                      \
-  template double smallest_pivot(const Pivots<T>&, Method); \
-  template Inertia inertia_of(const Pivots<T>&);            \
+#define INSTANTIATE(T)                                         \
+  template Index count_pivots_under(const Pivots<T>&, double); \
+  template Inertia inertia_of(const Pivots<T>&);               \
   template Determinant<T> determinant_of(const Pivots<T>&, Method, const AssemblyTree&, const EntrySizes&);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 

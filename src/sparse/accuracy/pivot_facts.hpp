@@ -6,8 +6,8 @@
 
 namespace frond {
 
-// The smallest singular value of any pivot that was not dropped, within a small factor.
-template <class T> double smallest_pivot(const Pivots<T>& pivots, Method method);
+// Of those that were not dropped, by pivot_size.
+template <class T> Index count_pivots_under(const Pivots<T>& pivots, double size);
 
 // Of a Hermitian matrix, by Sylvester's law.
 template <class T> Inertia inertia_of(const Pivots<T>& pivots);

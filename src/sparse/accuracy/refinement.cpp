@@ -1,10 +1,9 @@
 #include "sparse/accuracy/refinement.hpp"
 
+#include <cfloat>
 #include <functional>
-#include <utility>
 
 #include "sparse/accuracy/gmres.hpp"
-#include "sparse/accuracy/least_squares.hpp"
 
 namespace frond {
 
@@ -17,7 +16,8 @@ template <class T> T* Refinement<T>::reserve(Workspace& workspace) {
 }
 
 template <class T> void Refinement<T>::adopt(const Equations<T>& equations, DenseView<T> solution) {
-  equations_ = equations, solution_ = solution;
+  equations_ = equations;
+  solution_ = solution;
   // One column of the caller's is a block like x as it stands. Several are at least room for w, until they are stored.
   const RightHandSides<T>& b = equations.b;
   const auto ends_before = [&](const T* first, Offset leading_dimension, const T* other) {
@@ -42,8 +42,9 @@ const Measures& Refinement<T>::start(const Equations<T>& equations, DenseView<T>
   system_.load(equations_, w_);
   factors_.apply(equations_, w_);
   system_.unload(equations_, w_, x_, false);
-  if (measured) system_.residual(equations_, x_, expect_to_refine_ ? w_ : nullptr);
-  measure();
+  has_residual_ = measured && expect_to_refine_;
+  if (measured) system_.residual(equations_, x_, has_residual_ ? w_ : nullptr);
+  measure(false);
   return measures_;
 }
 
@@ -53,71 +54,70 @@ void Refinement<T>::start_from(const Equations<T>& equations, DenseView<T> solut
   system_.copy(equations_.columns, guess, w_);
   system_.unload(equations_, w_, x_, false);
   system_.residual(equations_, x_, w_);
-  expect_to_refine_ = true;
-  // A guess that is good for its small size may be far from a null vector, so it always takes this step.
-  factors_.apply(equations_, w_);
-  correct();
+  has_residual_ = true;
+  measure(false);
 }
 
-template <class T> Accuracy Refinement<T>::improve(SolveReport& report) {
-  const bool has_residual = std::exchange(expect_to_refine_, miss() > 1);
-  if (miss() <= 1) return accuracy_;
-  if (!has_residual) system_.residual(equations_, x_, w_);
-  const auto worth_repeating = [&](double before, double gain) { return miss() > 1 && miss() * gain < before; };
+template <class T> void Refinement<T>::improve(Goal goal, SolveReport& report) {
+  const auto normwise_miss = [&] { return accuracy_.backward_error / goal.normwise; };
+  const auto miss = [&] { return std::max(normwise_miss(), accuracy_.componentwise_error / goal.componentwise); };
+  expect_to_refine_ = miss() > 1;
+  if (!expect_to_refine_) return;
+  if (!has_residual_) system_.residual(equations_, x_, w_);
 
   int steps = 0, iterations = 0;
-  for (double before = HUGE_VAL; worth_repeating(before, 10); ++steps) {
+  // The componentwise error falls in fits, and GMRES does not help it.
+  for (double before = HUGE_VAL; miss() > 1 && miss() * (normwise_miss() > 1 ? 10 : 2) < before; ++steps) {
     before = miss();
     factors_.apply(equations_, w_);
     correct();
   }
-  constexpr int most_iterations = 60;
-  for (double before = HUGE_VAL; worth_repeating(before, 4) && iterations < most_iterations;) {
-    before = miss();
+  // Factors with dropped pivots or a shift are of a singular matrix, and what they leave is outside its range.
+  const int most_iterations = factors_.status().null > 0 || factors_.shift() > 0 ? 0 : 60;
+  for (double before = HUGE_VAL; normwise_miss() > 1 && normwise_miss() * 4 < before && iterations < most_iterations;) {
+    before = normwise_miss();
     PerColumn<double> reductions{};
-    for (Index c = 0; c < equations_.columns; ++c) reductions[c] = 0.1 / accuracy_of(c).miss(goal_.tolerance);
-    if (factors_.status().null > 0) {
-      keep_removable_part(system_, factors_, equations_, measures_.residual_size, reductions, w_);
-      factors_.apply(equations_, w_);
-      ++steps;
-    } else {
-      iterations += gmres(system_, factors_, equations_, measures_.residual_size, reductions, w_);
-    }
+    for (Index c = 0; c < equations_.columns; ++c) reductions[c] = 0.1 * goal.normwise / measures_.backward_error[c];
+    iterations += gmres(system_, factors_, equations_, measures_.residual_size, reductions, w_);
     correct();
   }
   report.refinement_steps = std::max(report.refinement_steps, steps);
   report.gmres_iterations = std::max(report.gmres_iterations, iterations);
-  return accuracy_;
+}
+
+template <class T> void Refinement<T>::polish(double forward_error, SolveReport& report) {
+  equations_.residuals = Residuals::extended;
+  system_.residual(equations_, x_, w_);
+  double before = HUGE_VAL;
+  int steps = 0;
+  for (bool gains = true; gains && before > forward_error; ++steps) {
+    factors_.apply(equations_, w_);
+    correct();
+    gains = 2 * accuracy_.change < before;
+    before = accuracy_.change;
+  }
+  report.refinement_steps = std::max(report.refinement_steps, steps);
 }
 
 template <class T> void Refinement<T>::correct() {
   system_.unload(equations_, w_, x_, true);
   system_.residual(equations_, x_, w_);
-  measure();
+  has_residual_ = true;
+  measure(true);
 }
 
-template <class T> Accuracy Refinement<T>::accuracy_of(Index column) const {
-  constexpr double typical_row_sum = 4;  // of an equilibrated matrix
-  const double residual = measures_.residual_size[column], x = measures_.x_size[column];
-  Accuracy accuracy{measures_.backward_error[column]};
-  if (!goal_.as_given && accuracy.backward_error < HUGE_VAL)
-    accuracy.backward_error = std::min(accuracy.backward_error, residual / (typical_row_sum * x));
-  if (const double b = measures_.b_size[column]; equations_.b.data && b > 0)
-    accuracy.residual_ratio = residual / b, accuracy.amplification = x / b;
-  accuracy.underflows =
-      accuracy.backward_error > 0 && measures_.x_given_size[column] < std::numeric_limits<Real<T>>::min();
-  return accuracy;
-}
-
-template <class T> void Refinement<T>::measure() {
+template <class T> void Refinement<T>::measure(bool was_corrected) {
   measures_ = system_.measures();
-  accuracy_ = {};
+  accuracy_ = {.change = 0};
   for (Index c = 0; c < equations_.columns; ++c) {
-    const Accuracy column = accuracy_of(c);
-    accuracy_.backward_error = std::max(accuracy_.backward_error, column.backward_error);
-    accuracy_.residual_ratio = std::max(accuracy_.residual_ratio, column.residual_ratio);
-    accuracy_.underflows |= column.underflows;
-    accuracy_.amplification = std::max(accuracy_.amplification, column.amplification);
+    const double change =
+        was_corrected ? measures_.x_given_change[c] / std::max(measures_.x_given_size[c], DBL_MIN) : HUGE_VAL;
+    accuracy_.change = std::max(accuracy_.change, change);
+    accuracy_.backward_error = std::max(accuracy_.backward_error, measures_.backward_error[c]);
+    accuracy_.componentwise_error =
+        std::max(accuracy_.componentwise_error, std::min(measures_.componentwise_error[c], change));
+    if (measures_.b_size[c] > 0)
+      accuracy_.amplification = std::max(accuracy_.amplification, measures_.x_size[c] / measures_.b_size[c]);
   }
 }
 

@@ -6,39 +6,38 @@
 
 namespace frond {
 
-// A huge x has a tiny backward error whatever b is, so the equilibrated residual must also be this far below b.
-constexpr double largest_residual_ratio = 0.01;
-
 // The worst over the columns of a block.
 struct Accuracy {
   double backward_error = 0;
-  double residual_ratio = 0;
+  // Zero unless the equations ask for it. Once a correction has hardly moved x, that counts instead if it is less.
+  double componentwise_error = 0;
   double amplification = 0;  // max|x| / max|b| in the equilibrated system
-  bool underflows = false;
-
-  // How many times too large the worse of the first two is.
-  double miss(double tolerance) const {
-    return std::max(backward_error / tolerance, residual_ratio / largest_residual_ratio);
-  }
+  double change = HUGE_VAL;  // of x in the latest correction, relative to max|x|
 };
 
+// The backward errors to reach.
 struct Goal {
-  double tolerance = 0;
-  bool as_given = true;  // false for a backward error in the equilibrated system alone, and by its norm
+  double normwise = 0;
+  double componentwise = HUGE_VAL;
 };
 
 // The solution of one block of equations, and the ways to improve it without new factors.
 template <class T> class Refinement {
  public:
-  Refinement(System<T>& system, Factors<T>& factors, Goal goal) : system_(system), factors_(factors), goal_(goal) {}
+  Refinement(System<T>& system, Factors<T>& factors) : system_(system), factors_(factors) {}
 
   // Applies the factors to b, and measures the result if asked. `solution` is undefined until store().
   const Measures& start(const Equations<T>& equations, DenseView<T> solution, bool measured);
-  // For b = 0, from a block like w in host memory. The unknowns of null pivots keep their values.
+  // Takes and measures a guess, which is a block like w in host memory or the back end's.
   void start_from(const Equations<T>& equations, DenseView<T> solution, const T* guess);
-  // Iterative refinement while that is quick, then GMRES or, past null pivots, least squares. Stops at the goal or when
-  // both have stalled.
-  Accuracy improve(SolveReport& report);
+  // Iterative refinement while that is quick, then GMRES. Stops at the goal or when both have stalled.
+  void improve(Goal goal, SolveReport& report);
+  // Refinement with residuals in extended precision, which shrinks the error of x itself, until that is under
+  // `forward_error` or stalls.
+  void polish(double forward_error, SolveReport& report);
+  const Accuracy& accuracy() const { return accuracy_; }
+  // The solution so far, in the caller's numbering and units.
+  const T* x() const { return x_; }
   void store();
 
  private:
@@ -51,19 +50,17 @@ template <class T> class Refinement {
   void adopt(const Equations<T>& equations, DenseView<T> solution);
   // Adds the correction in w to x, and puts the new residual there.
   void correct();
-  void measure();
-  Accuracy accuracy_of(Index column) const;
-  double miss() const { return accuracy_.miss(goal_.tolerance); }
+  void measure(bool was_corrected);
 
   System<T>& system_;
   Factors<T>& factors_;
-  Goal goal_;
   Equations<T> equations_;
   DenseView<T> solution_{nullptr, 0};
   Workspace own_x_, own_w_;
   T *x_ = nullptr, *w_ = nullptr;  // one of them is in the solution's memory where it can be
   Measures measures_{};
   Accuracy accuracy_;
+  bool has_residual_ = false;      // in w
   bool expect_to_refine_ = false;  // only then is a first residual worth storing
 };
 

@@ -9,8 +9,9 @@ template <class T> class ScaledMatrix {
  public:
   using Block = std::shared_ptr<T>;
 
-  ScaledMatrix(System<T>& system, Factors<T>& factors, Operation operation, Index columns)
-      : system_(&system), factors_(&factors), equations_{operation, columns, {}}, scratch_(system.allocate(columns)) {}
+  // The equations have no right-hand sides.
+  ScaledMatrix(System<T>& system, Factors<T>& factors, const Equations<T>& equations)
+      : system_(&system), factors_(&factors), equations_(equations), scratch_(system.allocate(equations.columns)) {}
 
   ScaledMatrix adjoint() const {
     ScaledMatrix other = *this;

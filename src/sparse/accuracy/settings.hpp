@@ -7,6 +7,8 @@
 
 namespace frond {
 
+constexpr double default_tolerance(bool single_precision) { return single_precision ? 1e-5 : 1e-13; }
+
 // What a solver's options mean for one pattern.
 struct Settings {
   Kind kind = Kind::automatic;
@@ -16,7 +18,11 @@ struct Settings {
   double tolerance = 0;
   bool check = true;
   bool narrow = false;  // start with single-precision factors of a matrix in double
+  OnSingular singular = OnSingular::automatic;
   const Monitor* monitor = nullptr;
+
+  // Whether solves stand for one linear operator, a nonsingular one near A, which nothing but new values may change.
+  bool is_fixed_operator() const { return !check || singular == OnSingular::perturb; }
 
   AnalysisRequest request(bool for_gpu) const {
     return {.ordering = ordering,

@@ -1,6 +1,7 @@
 #include "sparse/accuracy/strategy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <random>
 
 #include "misc/error.hpp"
@@ -16,6 +17,12 @@ Scaling scaling_for(Kind kind) {
   return kind == Kind::positive_definite ? Scaling::diagonal
          : kind == Kind::general         ? Scaling::general
                                          : Scaling::symmetric;
+}
+
+Comparison comparison_for(Kind declared) {
+  return declared == Kind::general     ? Comparison::none
+         : declared == Kind::automatic ? Comparison::parts
+                                       : Comparison::entries;
 }
 
 // Growth that no threshold stops builds up along a chain of pivots. Dissection cuts such chains, and this mixes them.
@@ -39,117 +46,222 @@ Strategy<T>::Strategy(Values<T>& values, Factors<T>& factors, const Pattern& pat
       pattern_(pattern),
       settings_(settings),
       for_gpu_(for_gpu),
-      kind_(assume_kind(pattern, settings.kind, is_complex<T>)),
-      narrow_(settings.narrow) {}
+      recipe_{.kind = assume_kind(pattern, settings.kind, is_complex<T>), .single_precision = settings.narrow} {}
+
+// The escalation, in order. Cholesky is stable, so only the first step applies to it.
+template <class T> bool Strategy<T>::take_next_step() {
+  using enum Pivoting;
+  static constexpr std::array steps{
+      // Factors in full precision.
+      Step{[](const Strategy& s) { return s.recipe_.single_precision; },
+           [](Strategy& s) { s.recipe_.single_precision = false; }},
+      // A matching of the present values. One that moves no column would change too little by itself.
+      Step{[](const Strategy& s) { return !s.recipe_.matching_is_fresh; },
+           [](Strategy& s) {
+             s.match(s.values_.sizes());
+             if (s.recipe_.matching.columns.empty()) s.recipe_.pivoting = std::max(s.recipe_.pivoting, in_fronts);
+           }},
+      // Pivots from whole fronts, with delays.
+      Step{[](const Strategy& s) { return s.recipe_.pivoting < in_fronts; },
+           [](Strategy& s) { s.recipe_.pivoting = in_fronts; }},
+      // Pivots chosen as LAPACK would, by the caller's units. A matching can make tiny entries look like good pivots.
+      Step{[](const Strategy& s) { return s.recipe_.units == Units::of_matching; },
+           [](Strategy& s) { s.start_scaling_from(Units::of_caller); }},
+      // Pivots under a roundoff are taken at their word: in a graded matrix they can be exact.
+      Step{[](const Strategy& s) { return s.has_replaced_pivots() && !s.recipe_.keeps_tiny_pivots; },
+           [](Strategy& s) { s.recipe_.keeps_tiny_pivots = true; }},
+      // A strict threshold, which delays many pivots.
+      Step{[](const Strategy& s) { return s.recipe_.pivoting < strictly_in_fronts; },
+           [](Strategy& s) { s.recipe_.pivoting = strictly_in_fronts; }},
+      // The same in the units of the matching, since the caller's have not helped.
+      Step{[](const Strategy& s) { return s.recipe_.units == Units::of_caller; },
+           [](Strategy& s) { s.start_scaling_from(Units::of_matching_again); }},
+      // Another ordering, against growth that remains.
+      Step{[](const Strategy& s) {
+             return s.recipe_.pivoting < in_shuffled_fronts && !(s.factors_.status().growth < 1e3);
+           },
+           [](Strategy& s) {
+             s.recipe_.pivoting = in_shuffled_fronts;
+             s.is_planned_ = false;
+           }},
+  };
+  const auto end = recipe_.kind == Kind::positive_definite ? steps.begin() + 1 : steps.end();
+  const auto next = std::find_if(steps.begin(), end, [&](const Step& step) { return step.applies(*this); });
+  if (next == end) return false;
+  is_factored_ = false;
+  next->take(*this);
+  return true;
+}
+
+template <class T> bool Strategy<T>::escalate() {
+  if (!take_next_step()) return false;
+  factor(regularization_);
+  return true;
+}
 
 template <class T> void Strategy<T>::read(const T* values) {
-  matching_is_fresh_ = false;
-  kind_ = find_kind(pattern_, values_.read(values, settings_.kind != Kind::general), settings_.kind, is_complex<T>);
+  is_factored_ = false;
+  if (checkpoint_) restore_checkpoint();
+  recipe_.matching_is_fresh = recipe_.keeps_tiny_pivots = false;
+  regularization_ = {};
+  // From this growth on, solves tend to need refinement. Stricter pivoting inside the blocks costs less than that,
+  // though it cannot help a saddle point, whose growth comes from between them.
+  if (plain_status_.growth > 100 && recipe_.constraints.is_constraint.empty())
+    recipe_.pivoting = std::max(recipe_.pivoting, Pivoting::strictly_in_blocks);
+  const bool was_indefinite = recipe_.gave_up_cholesky && !plain_status_.definite;
+  plain_status_ = {};
+
+  const Kind kind =
+      find_kind(pattern_, values_.read(values, comparison_for(settings_.kind)), settings_.kind, is_complex<T>);
   constexpr Index worth_a_sample = 5000;
-  indefinite_ = kind_ == Kind::positive_definite && settings_.kind == Kind::automatic &&
-                (indefinite_ || (!scaling_ && pattern_.n >= worth_a_sample && sample_is_indefinite(pattern_, values_)));
-  if (indefinite_) kind_ = indefinite_kind<T>;
+  recipe_.gave_up_cholesky =
+      kind == Kind::positive_definite && settings_.kind == Kind::automatic &&
+      (was_indefinite || (!scaling_ && pattern_.n >= worth_a_sample && sample_is_indefinite(pattern_, values_)));
+  recipe_.kind = recipe_.gave_up_cholesky ? indefinite_kind<T> : kind;
   scale();
 }
 
 template <class T> void Strategy<T>::scale() {
-  const Scaling scaling = scaling_for(kind_);
-  quality_.reset();
-  scaling == scaling_ ? values_.equilibrate(scaling) : start_over(scaling);
+  const Scaling scaling = scaling_for(recipe_.kind);
+  scaling == scaling_ ? values_.equilibrate(scaling) : start_over();
 }
 
-template <class T> void Strategy<T>::start_over(Scaling scaling) {
-  const bool matched = !matching_.column_scales.empty();
-  if (matched || delayed_ > 0 || !constraints_.is_constraint.empty()) planned_ = false;
+template <class T> void Strategy<T>::start_over() {
+  const bool was_matched = !recipe_.matching.column_scales.empty();
+  if (was_matched || recipe_.delayed_pivots > 0 || !recipe_.constraints.is_constraint.empty()) is_planned_ = false;
   scaling_.reset();
-  if (matched) values_.seed_scales({});
-  constraints_ = {}, matching_ = {};
-  whole_front_ = strict_ = shuffled_ = false;
-  values_.equilibrate(scaling);
+  if (was_matched) values_.seed_scales({});
+  recipe_.constraints = {};
+  recipe_.matching = {};
+  recipe_.units = Units::of_matching;
+  recipe_.pivoting = Pivoting::in_blocks;
+  values_.equilibrate(scaling_for(recipe_.kind));
   if (values_.has_weak_diagonal()) {
-    planned_ = false;
+    is_planned_ = false;
     const EntrySizes entries = values_.sizes();
-    constraints_ = find_constraints(pattern_, entries, 1000 * epsilon<T>, settings_.threads);
-    if (!is_saddle_point(pattern_, entries, constraints_, kind_ != Kind::general)) match(entries);
+    recipe_.constraints = find_constraints(pattern_, entries, 1000 * epsilon<T>, settings_.threads);
+    if (!is_saddle_point(pattern_, entries, recipe_.constraints, recipe_.kind != Kind::general)) match(entries);
   }
-  scaling_ = scaling;
+  scaling_ = scaling_for(recipe_.kind);
 }
 
 template <class T> void Strategy<T>::match(const EntrySizes& entries) {
-  Matching matching = maximum_product_matching(pattern_, entries.sizes, kind_ != Kind::general,
+  Matching matching = maximum_product_matching(pattern_, entries.sizes, recipe_.kind != Kind::general,
                                                std::numeric_limits<Real<T>>::max_exponent / 2, settings_.threads);
-  if (!constraints_.is_constraint.empty() || matching.columns != matching_.columns ||
-      matching.partners != matching_.partners)
-    planned_ = false;
-  constraints_ = {};
-  matching_ = std::move(matching);
-  values_.seed_scales(matching_.column_scales);
-  values_.equilibrate(scaling_for(kind_));
-  matching_is_fresh_ = true;
+  if (!recipe_.constraints.is_constraint.empty() || matching.columns != recipe_.matching.columns ||
+      matching.partners != recipe_.matching.partners)
+    is_planned_ = false;
+  recipe_.constraints = {};
+  recipe_.matching = std::move(matching);
+  start_scaling_from(Units::of_matching);
+  recipe_.matching_is_fresh = true;
   // Diagonal blocks would cut pairs in two.
-  if (!matching_.partners.empty()) search_whole_fronts();
+  if (!recipe_.matching.partners.empty()) recipe_.pivoting = std::max(recipe_.pivoting, Pivoting::in_fronts);
+}
+
+template <class T> void Strategy<T>::seed_scales() {
+  recipe_.units == Units::of_caller ? values_.seed_scales(std::vector<double>(pattern_.n, 1))
+                                    : values_.seed_scales(recipe_.matching.column_scales);
+}
+
+template <class T> void Strategy<T>::start_scaling_from(Units units) {
+  recipe_.units = units;
+  seed_scales();
+  values_.equilibrate(scaling_for(recipe_.kind));
+}
+
+template <class T> void Strategy<T>::give_up_cholesky() {
+  recipe_.gave_up_cholesky = true;
+  recipe_.kind = indefinite_kind<T>;
+  scale();
 }
 
 template <class T> void Strategy<T>::plan() {
-  factors_.set_method(method_for(kind_, is_complex<T>), narrow_, whole_front_);
-  if (planned_) return;
+  factors_.set_method(method_for(recipe_.kind, is_complex<T>), recipe_.single_precision,
+                      recipe_.pivoting >= Pivoting::in_fronts);
+  if (is_planned_) return;
+  const bool shuffles = recipe_.pivoting == Pivoting::in_shuffled_fronts;
   AnalysisRequest request = settings_.request(for_gpu_);
-  request.matched_columns = matching_.columns, request.partners = matching_.partners;
-  if (shuffled_) request.ordering = Ordering::dissection;
-  if (shuffled_ || !request.matched_columns.empty() || !request.partners.empty()) {
+  request.matched_columns = recipe_.matching.columns;
+  request.partners = recipe_.matching.partners;
+  if (shuffles) request.ordering = Ordering::dissection;
+  if (shuffles || !request.matched_columns.empty() || !request.partners.empty()) {
     Analysis matched = analyze_pattern(pattern_, request);
-    if (shuffled_) shuffle_fronts(matched.tree);
-    ordering_ = matched.ordering;
+    if (shuffles) shuffle_fronts(matched.tree);
+    recipe_.ordering = matched.ordering;
     factors_.set_tree(std::move(matched.tree));
   } else {
     if (!analysis_) analysis_ = std::make_shared<Analysis>(analyze_pattern(pattern_, request));
-    ordering_ = analysis_->ordering;
-    factors_.set_tree(constraints_.is_constraint.empty()
+    recipe_.ordering = analysis_->ordering;
+    factors_.set_tree(recipe_.constraints.is_constraint.empty()
                           ? analysis_->tree
-                          : defer_constraints(analysis_->tree, constraints_, settings_.threads));
+                          : defer_constraints(analysis_->tree, recipe_.constraints, settings_.threads));
   }
-  delayed_ = 0;
-  planned_ = true;
+  recipe_.delayed_pivots = 0;
+  is_planned_ = true;
 }
 
-template <class T> void Strategy<T>::factor(double tiny) {
+template <class T> void Strategy<T>::factor(Regularization regularization) {
+  is_factored_ = false;
+  regularization_ = regularization;
+  if (dropped_size() > 0 && recipe_.kind == Kind::positive_definite) give_up_cholesky();
+  // Without the check no solve would notice growth, or that single precision has lost a pivot.
+  const auto is_useless = [&] {
+    return has_grown(settings_.check ? 0.7 : 0.5) || (recipe_.single_precision && has_replaced_pivots());
+  };
+  do factor_by_recipe();
+  while (is_useless() && take_next_step());
+  if (!(factors_.status().growth < HUGE_VAL)) refuse_growth();
+  if (!checkpoint_ && regularization == Regularization()) {
+    plain_status_ = factors_.status();
+    plain_status_.definite = plain_status_.definite && !has_replaced_pivots();
+  }
+  is_factored_ = true;
+}
+
+template <class T> void Strategy<T>::factor_by_recipe() {
   std::vector<Index> distances;
   for (;;) {
     plan();
-    const FactorStatus status = factors_.factor(rules(tiny));
+    const FactorStatus status = factors_.factor(rules(), regularization_.shift);
     if (status.failed > 0 && has_outgrown_matching(status.failed)) {
       match(values_.sizes());
-      planned_ = false;
+      is_planned_ = false;
     } else if (status.failed > 0) {
       delay_failed_pivots(distances);
     } else if (status.not_positive == none) {
-      indefinite_ = indefinite_ && !status.definite;
-      if (matching_is_fresh_) matched_entries_ = factors_.description().factor_entries;
-      // From this growth on, solves tend to need refinement. Stricter pivoting inside the blocks costs less than that,
-      // though it cannot help a saddle point, whose growth comes from between them.
-      if (!whole_front_ && status.growth > 100 && constraints_.is_constraint.empty()) strict_ = true;
+      if (recipe_.matching_is_fresh) matched_entries_ = factors_.description().factor_entries;
       return;
-    } else if (!widen()) {
-      if (settings_.kind == Kind::positive_definite)
-        fail(ErrorCode::not_positive_definite, "the matrix is not positive definite as declared: the pivot of row ",
-             factors_.tree().row_order[status.not_positive] + pattern_.conventions.base, " is not positive");
+    } else if (recipe_.single_precision) {
+      recipe_.single_precision = false;
+    } else if (settings_.kind == Kind::positive_definite) {
+      fail(ErrorCode::not_positive_definite, "the matrix is not positive definite as declared: the pivot of row ",
+           factors_.tree().row_order[status.not_positive] + pattern_.conventions.base, " is not positive");
+    } else {
       give_up_cholesky();
     }
   }
 }
 
-template <class T> PivotRules Strategy<T>::rules(double tiny) const {
-  return {.whole_front = whole_front_, .threshold = strict_ ? strict_threshold : usual_threshold, .tiny = tiny};
+template <class T> PivotRules Strategy<T>::rules() const {
+  const double roundoff = recipe_.single_precision ? epsilon<float> : epsilon<T>;
+  const double tiny = recipe_.keeps_tiny_pivots ? std::pow(roundoff, 2) : roundoff / 2;
+  const bool is_strict = recipe_.pivoting != Pivoting::in_blocks && recipe_.pivoting != Pivoting::in_fronts;
+  return {.whole_front = recipe_.pivoting >= Pivoting::in_fronts,
+          .threshold = is_strict ? strict_threshold : usual_threshold,
+          .tiny = dropped_size() > 0 ? dropped_size() : tiny,
+          .replacement = dropped_size() > 0 ? 0 : 8 * tiny,
+          .repeatable = settings_.is_fixed_operator()};
 }
 
-// A strict threshold would delay too many pivots, so it comes last.
-template <class T> void Strategy<T>::search_whole_fronts() {
-  if (!std::exchange(whole_front_, true)) strict_ = false;
+// A pivot that is as small as a replacement counts as one.
+template <class T> bool Strategy<T>::has_replaced_pivots() const {
+  return factors_.status().smallest_pivot <= factors_.rules().replacement;
 }
 
 // Delays only add up from one set of values to the next, so at some point a new matching is cheaper.
 template <class T> bool Strategy<T>::has_outgrown_matching(Index failed) {
-  return !matching_is_fresh_ &&
+  return !recipe_.matching_is_fresh &&
          (failed > pattern_.n / 20 || double(factors_.description().factor_entries) > 1.3 * double(matched_entries_));
 }
 
@@ -161,64 +273,78 @@ template <class T> void Strategy<T>::delay_failed_pivots(std::vector<Index>& dis
   for (std::size_t step = 0; step < delays.size(); ++step) {
     if (pivots.states[step] != PivotState::failed) continue;
     Index& distance = distances[factors_.tree().row_order[pivots.rows[step]]];
-    delayed_ += distance == 0;
-    delays[step] = distance = std::clamp<Offset>(2 * Offset{distance}, 1, pattern_.n);
+    recipe_.delayed_pivots += distance == 0;
+    distance = std::clamp<Offset>(2 * Offset{distance}, 1, pattern_.n);
+    delays[step] = distance;
   }
-  planned_ = false;  // should memory run out
+  is_planned_ = false;  // should memory run out
   factors_.set_tree(delay_pivots(factors_.tree(), pivots.rows, pivots.columns, delays));
-  planned_ = true;
+  is_planned_ = true;
 }
 
-template <class T> bool Strategy<T>::give_up_cholesky() {
-  if (kind_ != Kind::positive_definite) return false;
-  indefinite_ = true;
-  kind_ = indefinite_kind<T>;
-  scale();
-  return true;
+template <class T> void Strategy<T>::begin_detour() {
+  if (settings_.is_fixed_operator() && !checkpoint_) checkpoint_ = Checkpoint{recipe_, factors_.tree()};
 }
 
-template <class T> bool Strategy<T>::escalate() {
-  if (widen()) return true;
-  if (kind_ == Kind::positive_definite) return false;
-  if (!matching_is_fresh_) {
-    match(values_.sizes());
-    if (matching_.columns.empty()) search_whole_fronts();
-    return true;
+template <class T> void Strategy<T>::end_detour() {
+  if (!checkpoint_ && regularization_ == Regularization()) return;
+  is_factored_ = false;
+  if (checkpoint_) {
+    restore_checkpoint();
+    values_.equilibrate(*scaling_);
   }
-  if (!whole_front_) return search_whole_fronts(), true;
-  if (!std::exchange(strict_, true)) return true;
-  if (shuffled_ || factors_.status().growth < 1e3) return false;
-  shuffled_ = true, planned_ = false;
-  return true;
+  factor();
+}
+
+template <class T> void Strategy<T>::restore_checkpoint() {
+  is_planned_ = false;  // should memory run out
+  recipe_ = checkpoint_->recipe;
+  scaling_ = scaling_for(recipe_.kind);
+  seed_scales();
+  factors_.set_tree(checkpoint_->tree);
+  is_planned_ = true;
+  checkpoint_.reset();
 }
 
 template <class T> Kind Strategy<T>::kind() const {
-  const bool found = settings_.kind == Kind::automatic && kind_ == indefinite_kind<T> && factors_.status().definite;
-  return found ? Kind::positive_definite : kind_;
+  const bool is_definite = factors_.status().definite && !has_replaced_pivots();
+  return settings_.kind == Kind::automatic && recipe_.kind == indefinite_kind<T> && is_definite
+             ? Kind::positive_definite
+             : recipe_.kind;
 }
 
-template <class T> ScalingQuality Strategy<T>::scaling_quality() {
-  using enum ScalingQuality;
-  if (matching_is_fresh_) return sound;
-  if (quality_) return *quality_;
-  if (!values_.has_weak_diagonal()) return quality_.emplace(sound);
-  const bool saddle_point = !constraints_.is_constraint.empty();
-  return quality_.emplace(saddle_point && spread_of_unknowns(pattern_, values_.sizes()) < std::pow(epsilon<T>, -0.25)
-                              ? plausible
-                              : doubtful);
+// Scaling by the diagonal suits a saddle point only while its unknowns have similar units.
+template <class T> bool Strategy<T>::has_doubtful_scaling() {
+  if (recipe_.matching_is_fresh || recipe_.kind == Kind::positive_definite) return false;
+  const bool has_similar_units = values_.scale_spread() < 1 / std::sqrt(epsilon<T>);
+  if (!values_.has_weak_diagonal()) return recipe_.kind == Kind::general && !has_similar_units;
+  return recipe_.constraints.is_constraint.empty() || !has_similar_units;
+}
+
+template <class T> bool Strategy<T>::has_grown(double share_of_digits) const {
+  return !(factors_.status().growth < std::pow(factors_.epsilon(), -share_of_digits));
+}
+
+template <class T> void Strategy<T>::refuse_growth() const {
+  fail(ErrorCode::inaccurate, "the factors grow to ", factors_.status().growth,
+       " times the matrix, even with the strictest pivoting");
 }
 
 template <class T> std::vector<std::string> Strategy<T>::steps() const {
   std::vector<std::string> steps;
-  if (settings_.narrow)
-    steps.emplace_back(narrow_ ? "factors in single precision" : "single precision did not suffice");
-  if (!constraints_.is_constraint.empty()) steps.emplace_back("constraints ordered after their unknowns");
-  if (!matching_.column_scales.empty())
-    steps.emplace_back(matching_.partners.empty() ? "maximum-product matching" : "maximum-product matching, in pairs");
-  if (whole_front_) steps.push_back(join("pivoting over whole fronts, with threshold ", rules(0).threshold));
-  if (shuffled_) steps.emplace_back("a new ordering, against growth");
-  if (delayed_ > 0) steps.push_back(join("delayed pivots: ", delayed_));
+  if (started_in_single_precision_)
+    steps.emplace_back(recipe_.single_precision ? "factors in single precision" : "single precision did not suffice");
+  if (!recipe_.constraints.is_constraint.empty()) steps.emplace_back("constraints ordered after their unknowns");
+  if (!recipe_.matching.column_scales.empty())
+    steps.emplace_back(recipe_.matching.partners.empty() ? "maximum-product matching"
+                                                         : "maximum-product matching, in pairs");
+  if (recipe_.units == Units::of_caller) steps.emplace_back("scaling from the given units");
+  if (rules().whole_front) steps.push_back(join("pivoting over whole fronts, with threshold ", rules().threshold));
+  if (recipe_.pivoting == Pivoting::in_shuffled_fronts) steps.emplace_back("a new ordering, against growth");
+  if (recipe_.delayed_pivots > 0) steps.push_back(join("delayed pivots: ", recipe_.delayed_pivots));
+  if (recipe_.keeps_tiny_pivots) steps.emplace_back("pivots under a roundoff kept");
   if (factors_.status().null > 0) steps.push_back(join("null pivots: ", factors_.status().null));
+  if (regularization_.shift > 0) steps.emplace_back("a shift, to project on the range");
   return steps;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <utility>
 
 #include "sparse/accuracy/constraints.hpp"
 #include "sparse/accuracy/factors.hpp"
@@ -10,16 +9,37 @@
 
 namespace frond {
 
-// Whether another scaling could make the matrix look much better conditioned.
-enum class ScalingQuality {
-  doubtful,
-  plausible,  // a saddle point whose unknowns have similar units
-  sound,      // the diagonal is strong, or a matching of these values is
+// Where pivots are sought and how strictly they are tested, from the cheapest way to the safest.
+enum class Pivoting { in_blocks, strictly_in_blocks, in_fronts, strictly_in_fronts, in_shuffled_fronts };
+
+// Where the equilibration of a matched matrix starts.
+enum class Units { of_matching, of_caller, of_matching_again };
+
+// All the choices that, with the values and the tree, determine the factors.
+struct Recipe {
+  Kind kind = Kind::automatic;
+  bool gave_up_cholesky = false;  // the matrix was not definite, in spite of a positive diagonal
+  bool single_precision = false;
+  Constraints constraints;
+  Matching matching;
+  bool matching_is_fresh = false;  // it was made from the present values
+  Units units = Units::of_matching;
+  Pivoting pivoting = Pivoting::in_blocks;
+  bool keeps_tiny_pivots = false;  // pivots under a roundoff stand, where otherwise a few roundoffs replace them
+  Ordering ordering = Ordering::automatic;
+  Offset delayed_pivots = 0;
 };
 
-// How the factors are made: their method and precision, the scaling, the tree and the pivoting. It starts with the
-// cheapest way that the values leave hope for, and keeps what it has come to until their kind changes. The arguments of
-// the constructor must outlive it.
+// How the factors of a singular matrix depart from it on purpose. At most one is not zero.
+struct Regularization {
+  double dropped_size = 0;  // pivots up to this size are dropped
+  double shift = 0;         // this is added to the diagonal
+
+  bool operator==(const Regularization&) const = default;
+};
+
+// Chooses how the factors are made, and makes them. It starts with the cheapest recipe that the values leave hope for,
+// and keeps what it has come to until their kind changes. The arguments of the constructor must outlive it.
 template <class T> class Strategy {
  public:
   Strategy(Values<T>& values, Factors<T>& factors, const Pattern& pattern, const Settings& settings, bool for_gpu);
@@ -28,29 +48,55 @@ template <class T> class Strategy {
   void read(const T* values);
   // An analysis of the pattern alone. It is null until one is needed or given.
   std::shared_ptr<const Analysis>& analysis() { return analysis_; }
+  // Before the first factorization of a matrix in double precision.
+  void start_in_single_precision() { recipe_.single_precision = started_in_single_precision_ = true; }
   // Gives the factors their tree and method.
   void plan();
-  // Factors until no pivot is left to delay. Entries up to `tiny` are not taken for pivots.
-  void factor(double tiny);
 
-  // Each changes how the next factorization is made, or returns false if there is nothing left to change.
+  // Makes the factors of a nonsingular matrix within roundoff of A, unless a regularization is given.
+  // Escalates until no pivot is left to delay and the growth leaves some digits.
+  void factor(Regularization regularization = {});
+  // False from when values are read, or the recipe changes, until a factorization succeeds.
+  bool is_factored() const { return is_factored_; }
+  // Takes the first step of the escalation that applies, and factors again. Returns false if none is left.
   bool escalate();
-  bool widen() { return std::exchange(narrow_, false); }
-  bool give_up_cholesky();
+
+  // Between these two the recipe and the factors may change. If solves stand for a fixed operator, the second brings
+  // back the factors that the first saw. Otherwise it keeps the better recipe, and only takes back a regularization.
+  void begin_detour();
+  void end_detour();
 
   Kind kind() const;
-  Ordering ordering() const { return ordering_; }
-  ScalingQuality scaling_quality();
-  // A row that shows the values to be structurally singular, or `none` if none is known.
-  Index unmatched_row() const { return matching_is_fresh_ ? matching_.unmatched_row : none; }
+  const Recipe& recipe() const { return recipe_; }
+  double dropped_size() const { return regularization_.dropped_size; }
+  // Whether another scaling could make the matrix look much better conditioned.
+  bool has_doubtful_scaling();
+  // Whether the growth has taken this share of the factors' digits.
+  bool has_grown(double share_of_digits) const;
+  [[noreturn]] void refuse_growth() const;
   std::vector<std::string> steps() const;
 
  private:
+  struct Step {
+    bool (*applies)(const Strategy&);
+    void (*take)(Strategy&);
+  };
+  struct Checkpoint {
+    Recipe recipe;
+    AssemblyTree tree;
+  };
+
+  bool take_next_step();
+  void restore_checkpoint();
   void scale();
-  void start_over(Scaling scaling);
+  void seed_scales();
+  void start_scaling_from(Units units);
+  void start_over();
   void match(const EntrySizes& entries);
-  PivotRules rules(double tiny) const;
-  void search_whole_fronts();
+  void give_up_cholesky();
+  void factor_by_recipe();
+  PivotRules rules() const;
+  bool has_replaced_pivots() const;
   bool has_outgrown_matching(Index failed);
   void delay_failed_pivots(std::vector<Index>& distances);
 
@@ -60,21 +106,15 @@ template <class T> class Strategy {
   const Settings& settings_;
   bool for_gpu_;
 
-  Kind kind_;
-  bool indefinite_ = false;  // the latest values were, in spite of a positive diagonal
-  bool narrow_;
-  std::optional<Scaling> scaling_;  // which the choices below were made for
-  Constraints constraints_;
-  Matching matching_;
-  bool matching_is_fresh_ = false;  // made from the present values
-  std::optional<ScalingQuality> quality_;
-  bool whole_front_ = false, strict_ = false, shuffled_ = false;  // the pivoting
-  Offset delayed_ = 0;
-  Offset matched_entries_ = 0;  // of the factors, when the matching was fresh
-
+  Recipe recipe_;
+  std::optional<Scaling> scaling_;  // which the recipe was made for
+  std::optional<Checkpoint> checkpoint_;
   std::shared_ptr<const Analysis> analysis_;
-  Ordering ordering_ = Ordering::automatic;
-  bool planned_ = false;
+  Regularization regularization_;
+  FactorStatus plain_status_;   // of the latest factors that no detour made
+  Offset matched_entries_ = 0;  // of the factors, when the matching was fresh
+  bool started_in_single_precision_ = settings_.narrow;
+  bool is_planned_ = false, is_factored_ = false;
 };
 
 }  // namespace frond

@@ -22,11 +22,20 @@ template <class T> struct RightHandSides {
   bool conjugated = false;
 };
 
+// How much work goes into a residual.
+enum class Residuals {
+  normwise,
+  componentwise,  // its componentwise backward error is measured too
+  extended,       // and it is summed in twice the double precision
+};
+
 // A block of systems op(A) x = b.
 template <class T> struct Equations {
   Operation operation = Operation::plain;
   Index columns = 1;
   RightHandSides<T> b;
+  Residuals residuals = Residuals::normwise;
+  double negligible_error = 0;  // a componentwise error under this may be overstated, up to this
 };
 
 // Of the latest load, unload and residual. Sizes are maximum norms in the equilibrated system.
@@ -35,8 +44,10 @@ struct Measures {
   PerColumn<double> b_size;
   PerColumn<double> x_given_size;
   PerColumn<double> x_size;
+  PerColumn<double> x_given_change;  // of an unload that adds
   PerColumn<double> backward_error;  // infinite if x is not finite
   PerColumn<double> residual_size;
+  PerColumn<double> componentwise_error;  // zero unless the equations ask for it
 };
 
 template <class T> using Coefficients = PerColumn<Wide<T>>;
@@ -58,8 +69,8 @@ template <class T> class System {
 
   // Adopts the positions of a tree and the order of a scatter. Both must outlive their use by the calls below.
   virtual void set_order(const AssemblyTree& tree, const Scatter& scatter) = 0;
-  // The scaled entries, for Factorization::factor.
-  virtual const T* pack(Method method) = 0;
+  // The scaled entries of A + shift I, for Factorization::factor.
+  virtual const T* pack(Method method, double shift) = 0;
 
   // Makes the caller's right-hand sides readable by the back end, until the next call.
   virtual RightHandSides<T> bring(DenseView<const T> b, bool conjugated) = 0;
@@ -69,7 +80,7 @@ template <class T> class System {
   virtual void load(const Equations<T>& equations, T* w) = 0;
   // x = w, or x += w.
   virtual void unload(const Equations<T>& equations, const T* w, T* x, bool add) = 0;
-  // w = b - op(A) x, summed in double precision, for the x of the latest unload. w may be null.
+  // w = b - op(A) x, summed in double precision at least, for the x of the latest unload. w may be null.
   virtual void residual(const Equations<T>& equations, const T* x, T* w) = 0;
   virtual const Measures& measures() = 0;
   // Writes x to the caller's array, and waits. `scratch` is a block.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sparse/accuracy/block_passes.hpp"
+#include "sparse/accuracy/residual_pass.hpp"
 
 namespace frond {
 
@@ -24,7 +24,7 @@ template <class T, class Executor> class SystemOn final : public System<T> {
     executor_.finish();
   }
 
-  const T* pack(Method method) override {
+  const T* pack(Method method, double shift) override {
     const bool lu = method == Method::lu;
     const Extent extent{n_, 1, values_.extent().length / 2 + 1};
     const auto pack_lines = [&](bool by_columns, Index first_line) {
@@ -32,7 +32,7 @@ template <class T, class Executor> class SystemOn final : public System<T> {
           extent, PackLines<T>{lu ? values_.rows_with_mirror() : values_.rows(), values_.values(),
                                line_starts_.data() + first_line, line_sources_.data(), orders_[side(by_columns)].data(),
                                placement(by_columns).scales, placement(!by_columns).scales, by_columns,
-                               is_hermitian(method), packed_.data()});
+                               is_hermitian(method), shift, packed_.data()});
     };
     pack_lines(lu, 0);
     if (lu) pack_lines(false, n_);
@@ -63,10 +63,8 @@ template <class T, class Executor> class SystemOn final : public System<T> {
   }
 
   void residual(const Equations<T>& equations, const T* x, T* w) override {
-    executor_.run_block({n_, equations.columns, values_.extent().length},
-                        Residual<T>{values_.rows_of(equations.operation), equations.b, x, peaks_.data() + x_peaks,
-                                    of_equations(equations), equations.columns, w},
-                        peaks_.data() + residual_peaks);
+    equations.residuals == Residuals::normwise ? run_residual<false>(equations, x, w)
+                                               : run_residual<true>(equations, x, w);
   }
 
   const Measures& measures() override {
@@ -123,7 +121,17 @@ template <class T, class Executor> class SystemOn final : public System<T> {
   template <class U> using Buffer = typename Executor::template Buffer<U>;
   static constexpr int x_peaks = Load<T>::peaks;
   static constexpr int residual_peaks = x_peaks + Unload<T>::peaks;
-  static constexpr int peak_count = residual_peaks + Residual<T>::peaks;
+  static constexpr int peak_count = residual_peaks + Residual<T, false>::peaks;
+
+  template <bool componentwise> void run_residual(const Equations<T>& equations, const T* x, T* w) {
+    const bool extended = equations.residuals == Residuals::extended;
+    // Lanes would join their sums in double precision, so an extended one has none.
+    executor_.run_block(
+        {n_, equations.columns, extended ? 1 : values_.extent().length},
+        Residual<T, componentwise>{values_.rows_of(equations.operation), equations.b, x, peaks_.data() + x_peaks,
+                                   of_equations(equations), equations.columns, extended, equations.negligible_error, w},
+        peaks_.data() + residual_peaks);
+  }
 
   int side(bool of_columns) const { return of_columns && !one_order_ ? 1 : 0; }
   Placement placement(bool of_columns) const {

@@ -54,6 +54,14 @@ FROND_HOST_DEVICE inline double scale_for(double size, bool root) {
 // Assembly leaves errors of this size, relative to the largest entry of a row.
 template <class T> FROND_HOST_DEVICE double assembly_roundoff(double size) { return 32 * double(epsilon<T>) * size; }
 
+// The largest real part and the largest imaginary part of each row. Null for the second means that the first holds the
+// largest entries, which then stand for both.
+struct LargestParts {
+  double *real, *imaginary;
+
+  FROND_HOST_DEVICE const double* of_imaginary() const { return imaginary ? imaginary : real; }
+};
+
 // Puts the caller's values in the pattern's order, and learns all that one row can tell.
 template <class T> struct GatherValues {
   enum { not_finite, not_positive, not_real, diagonal_not_real, peaks };
@@ -63,7 +71,7 @@ template <class T> struct GatherValues {
   Storage storage;
   const T* given;
   T* values;
-  double* largest;
+  LargestParts largest;
   double* diagonal_scales;  // zero for an empty diagonal
 
   FROND_HOST_DEVICE T entry(Index k) const {
@@ -75,7 +83,7 @@ template <class T> struct GatherValues {
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
     const Index diagonal = rows.diagonal[i];
-    double row_largest = 0;
+    double largest_real = 0, largest_imaginary = 0;
     for (Index k = rows.starts[i] + team.lane, end = rows.starts[i + 1]; k < end; k += team.lanes) {
       T value = entry(k);
       if constexpr (is_complex<T>) {
@@ -83,43 +91,61 @@ template <class T> struct GatherValues {
             storage == Storage::hermitian_lower ? k > diagonal : storage == Storage::hermitian_upper && k < diagonal;
         value = conjugate_if(across, value);
         if (value.im != 0) team.raise(not_real, 0, as_peak(k));
+        largest_imaginary = larger(largest_imaginary, modulus(value.im));
       }
       values[k] = value;
-      const double size = rough_modulus(value);
-      if (!is_finite(size)) [[unlikely]]
+      if (!is_finite(rough_modulus(value))) [[unlikely]]
         team.raise(not_finite, 0, as_peak(k));
-      row_largest = larger(row_largest, size);
+      largest_real = larger(largest_real, modulus(real_part(value)));
     }
-    row_largest = team.max(row_largest);
+    largest_real = team.max(largest_real);
+    if constexpr (is_complex<T>) largest_imaginary = team.max(largest_imaginary);
     if (team.lane > 0) return;
+    if (largest.imaginary) largest.imaginary[i] = largest_imaginary;
+    largest.real[i] = largest.imaginary ? largest_real : larger(largest_real, largest_imaginary);
     const T pivot = entry(diagonal);
     if (!(real_part(pivot) > 0)) team.raise(not_positive, 0, as_peak(diagonal));
     if constexpr (is_complex<T>)
-      if (modulus(pivot.im) > assembly_roundoff<T>(row_largest)) team.raise(diagonal_not_real, 0, as_peak(diagonal));
-    largest[i] = row_largest;
+      if (modulus(pivot.im) > assembly_roundoff<T>(largest.of_imaginary()[i]))
+        team.raise(diagonal_not_real, 0, as_peak(diagonal));
     diagonal_scales[i] = pivot == T(0) ? 0 : scale_for(rough_modulus(pivot), true);
   }
 };
 
-// Compares the lower triangle with the upper one.
+// Compares the lower triangle with the upper one. A difference that is small in its row and its column, but not in the
+// matrix as scaled, is a fault too and is marked as unsure, since another scaling may forgive it.
 template <class T> struct CompareTriangles {
-  enum { not_symmetric, not_hermitian, peaks };
+  enum { not_symmetric, not_hermitian, unsure_symmetric, unsure_hermitian, peaks };
   Rows rows;
   const T* values;
-  const double* largest;
+  LargestParts largest;  // all null to leave out the test in rows and columns
+  const double* diagonal_scales;
+  const double* scales;  // the same, or those of ScaleByDiagonal
 
-  template <class Team> FROND_HOST_DEVICE void compare(Index i, Index k, T image, int fault, Team team) const {
+  FROND_HOST_DEVICE static bool stands_out(Real<T> difference, const double* row_sizes, Index i, Index j) {
+    return row_sizes && modulus(difference) > assembly_roundoff<T>(std::fmin(row_sizes[i], row_sizes[j]));
+  }
+
+  template <class Team>
+  FROND_HOST_DEVICE void compare(Index i, Index k, T image, int fault, int unsure, Team team) const {
     if (values[k] == image) return;
-    const double own = largest[i], other = largest[rows.columns[k]];
-    if (rough_modulus(values[k] - image) > assembly_roundoff<T>(own < other ? own : other))
-      team.raise(fault, 0, as_peak(k));
+    const Index j = rows.columns[k];
+    const T difference = values[k] - image;
+    bool is_fault = stands_out(real_part(difference), largest.real, i, j);
+    if constexpr (is_complex<T>) is_fault = is_fault || stands_out(difference.im, largest.of_imaginary(), i, j);
+    if (is_fault) return team.raise(fault, 0, as_peak(k));
+    const double size = rough_modulus(difference);
+    // Two rows that both yield to a third, such as a large border, would make any difference between them look small.
+    const double* fair = scales[i] != diagonal_scales[i] && scales[j] != diagonal_scales[j] ? diagonal_scales : scales;
+    const bool is_small_as_scaled = fair[i] > 0 && fair[j] > 0 && size * fair[i] * fair[j] <= assembly_roundoff<T>(1);
+    if (!is_small_as_scaled && size > assembly_roundoff<T>(rough_modulus(image))) team.raise(unsure, 0, as_peak(k));
   }
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
     for (Index k = rows.starts[i] + team.lane, end = rows.diagonal[i]; k < end; k += team.lanes) {
       const T image = values[rows.mirror[k]];
-      compare(i, k, image, not_symmetric, team);
-      if constexpr (is_complex<T>) compare(i, k, conjugate(image), not_hermitian, team);
+      compare(i, k, image, not_symmetric, unsure_symmetric, team);
+      if constexpr (is_complex<T>) compare(i, k, conjugate(image), not_hermitian, unsure_hermitian, team);
     }
   }
 };
@@ -204,10 +230,12 @@ struct RowSums {
   double given, scaled;
 };
 
+// The peaks are those of Values::scale_spread.
 template <class T> struct SumRows {
-  static constexpr int peaks = 0;
+  enum { largest_scale, largest_reciprocal, peaks };
   Rows rows;
   const T* values;
+  const double* row_scales;
   const double* column_scales;
   RowSums* sums;
 
@@ -219,7 +247,13 @@ template <class T> struct SumRows {
       sum.scaled += size * column_scales[rows.columns[k]];
     }
     sum = {team.sum(sum.given), team.sum(sum.scaled)};
-    if (team.lane == 0) sums[i] = sum;
+    if (team.lane > 0) return;
+    sums[i] = sum;
+    const double diagonal = modulus(values[rows.diagonal[i]]) * column_scales[i];
+    if (diagonal * row_scales[i] < weak_diagonal || diagonal > 0.999 * sum.scaled) return;
+    const double scale = row_scales[i] * column_scales[i];
+    team.raise(largest_scale, 0, scale);
+    team.raise(largest_reciprocal, 0, scale_for(scale, false));
   }
 };
 

@@ -16,6 +16,13 @@ struct ValueFaults {
   Index not_hermitian = none;
 };
 
+// How the two triangles of a matrix are compared. A difference is roundoff if it is small in the equilibrated matrix.
+enum class Comparison {
+  none,     // a matrix stored in full is taken to be neither symmetric nor Hermitian
+  entries,  // for a symmetry that the caller has declared
+  parts,    // a difference must also be small beside the real, or the imaginary, parts of its row and column
+};
+
 enum class Scaling {
   diagonal,   // D A D has a diagonal near one. For a positive diagonal.
   symmetric,  // every row of D A D has its largest entry near one (Ruiz, 2001)
@@ -36,18 +43,22 @@ template <class T> class Values {
  public:
   virtual ~Values() = default;
 
-  // Copies the caller's values from host memory or the back end's. Unless asked to compare across the diagonal, it
-  // takes a matrix stored in full to be neither symmetric nor Hermitian.
-  virtual ValueFaults read(const T* given, bool compare) = 0;
+  // Copies the caller's values from host memory or the back end's.
+  virtual ValueFaults read(const T* given, Comparison comparison) = 0;
 
   // Scales are powers of two, so they add no roundoff.
   virtual void equilibrate(Scaling scaling) = 0;
   // Of the latest equilibration.
   virtual bool has_weak_diagonal() = 0;
+  // The ratio of the largest diagonal entry to the smallest, as the scales tell it. It leaves out the rows of
+  // constraints, whose diagonal is weak, and those of penalties, which hold little else.
+  virtual double scale_spread() = 0;
   // Later equilibrations start from these column scales, if there are any.
   virtual void seed_scales(std::span<const double> column_scales) = 0;
 
   virtual EntrySizes sizes() = 0;
+  // All the values, in the pattern's order and in host memory. It allocates nothing on a device.
+  virtual Array<T> all() = 0;
   // The values of a few of the pattern's entries, in host memory.
   virtual Array<T> pick(const Array<Index>& entries) = 0;
 };

@@ -33,11 +33,11 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
         values_(pattern.entries() + (ghosts ? ghosts->ghost_entries() : 0)),
         diagonal_scales_(known_rows_),
         column_scales_(known_rows_),
-        peaks_(most_peaks) {}
+        peaks_(most_peaks),
+        spread_peaks_(SumRows<T>::peaks) {}
 
-  ValueFaults read(const T* given, bool compare) override {
+  ValueFaults read(const T* given, Comparison comparison) override {
     using Gather = GatherValues<T>;
-    using Compare = CompareTriangles<T>;
     const Storage storage = pattern_.conventions.storage;
     forget_sums();
     transposed_as_ = Operation::plain;
@@ -45,20 +45,24 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
       executor_.copy(given, pattern_.given_entries, reserve(staged_, pattern_.given_entries));
       given = staged_.data();
     }
-    double* largest = column_scales_.data();
+    const bool parts_apart = is_complex<T> && comparison == Comparison::parts && !stored_hermitian();
+    const LargestParts largest{column_scales_.data(), parts_apart ? reserve(row_scales_, known_rows_) : nullptr};
     executor_.run(extent_,
                   Gather{rows(), source_starts_.size() > 0 ? source_starts_.data() : nullptr, sources_.data(), storage,
                          given, values_.data(), largest, diagonal_scales_.data()},
                   peaks_.data());
-    compare = compare && storage == Storage::full;
-    if (ghosts_) ghosts_->fill_entries(values_.data()), ghosts_->fill_rows(diagonal_scales_.data());
-    if (ghosts_ && compare) ghosts_->fill_rows(largest);
-    if (compare)
-      executor_.run(extent_, Compare{rows_with_mirror(), values_.data(), largest}, peaks_.data() + Gather::peaks);
+    const bool compares = comparison != Comparison::none && storage == Storage::full;
+    if (ghosts_) {
+      ghosts_->fill_entries(values_.data());
+      ghosts_->fill_rows(diagonal_scales_.data());
+      if (compares) ghosts_->fill_rows(largest.real);
+      if (compares && parts_apart) ghosts_->fill_rows(largest.imaginary);
+    }
+    const Peaks found = compares ? compare_triangles(largest) : fetch_peaks(Gather::peaks);
 
-    const auto found = fetch_peaks(Gather::peaks + (compare ? Compare::peaks : 0));
     ValueFaults faults{as_place(found[Gather::not_finite]), as_place(found[Gather::not_positive])};
-    if (compare) {
+    if (compares) {
+      using Compare = CompareTriangles<T>;
       const double* compared = found.data() + Gather::peaks;
       faults.not_symmetric = as_place(compared[Compare::not_symmetric]);
       faults.not_hermitian = as_place(compared[is_complex<T> ? Compare::not_hermitian : Compare::not_symmetric]);
@@ -103,6 +107,14 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     return scaling_ != Scaling::diagonal && fetch_peaks(ScaleLines<T>::peaks)[ScaleLines<T>::weak] > 0;
   }
 
+  double scale_spread() override {
+    using Sum = SumRows<T>;
+    if (!row_sums_.current && !column_sums_.current) rows_of(Operation::plain);
+    if (ghosts_) ghosts_->maximum(spread_peaks_.data()->data(), Sum::peaks * widest_block);
+    const Peaks found = fetch_peaks(Sum::peaks, spread_peaks_);
+    return std::max(found[Sum::largest_scale] * found[Sum::largest_reciprocal], 1.0);
+  }
+
   void seed_scales(std::span<const double> column_scales) override {
     seed_ = Buffer<double>(column_scales.size());
     executor_.copy(column_scales.data(), Offset(column_scales.size()), seed_.data());
@@ -116,6 +128,13 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     executor_.copy(sizes.data(), pattern_.entries(), host.sizes.data());
     executor_.copy(row_scales(), pattern_.n, host.row_scales.data());
     executor_.copy(column_scales(), pattern_.n, host.column_scales.data());
+    executor_.finish();
+    return host;
+  }
+
+  Array<T> all() override {
+    Array<T> host(pattern_.entries());
+    executor_.copy(values(), pattern_.entries(), host.data());
     executor_.finish();
     return host;
   }
@@ -156,7 +175,9 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     Sums& sums = plain ? row_sums_ : column_sums_;
     if (!sums.current)
       executor_.run(extent_,
-                    SumRows<T>{rows(), entries, plain ? column_scales() : row_scales(), reserve(sums.of, pattern_.n)});
+                    SumRows<T>{rows(), entries, plain ? row_scales() : column_scales(),
+                               plain ? column_scales() : row_scales(), reserve(sums.of, pattern_.n)},
+                    spread_peaks_.data());
     sums.current = true;
     return {rows(), entries, sums.of.data()};
   }
@@ -168,6 +189,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     bool current = false;
   };
   static constexpr int most_peaks = int{GatherValues<T>::peaks} + int{CompareTriangles<T>::peaks};
+  using Peaks = std::array<double, most_peaks>;
 
   // One very long row would keep a narrow team busy after all the others have finished.
   static Index typical_length(const Pattern& pattern) {
@@ -180,14 +202,47 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     const Storage storage = pattern_.conventions.storage;
     return storage == Storage::symmetric_lower || storage == Storage::symmetric_upper;
   }
+  bool stored_hermitian() const { return pattern_.conventions.storage != Storage::full && !stored_symmetric(); }
   void forget_sums() { row_sums_.current = column_sums_.current = false; }
 
+  // Returns the peaks of the gathering, followed by those of the comparison. Scaling by the diagonal settles nearly all
+  // matrices; a saddle point with roundoff in its constraints is compared again when they have their scales.
+  Peaks compare_triangles(LargestParts largest) {
+    using Compare = CompareTriangles<T>;
+    constexpr int first = GatherValues<T>::peaks;
+    PerColumn<double>* peaks = peaks_.data() + first;
+    executor_.run(extent_,
+                  Compare{rows_with_mirror(), values(), largest, diagonal_scales_.data(), diagonal_scales_.data()},
+                  peaks);
+    Peaks found = fetch_peaks(most_peaks);
+    double* compared = found.data() + first;
+    std::array<double, Compare::peaks> anywhere;
+    std::copy_n(compared, anywhere.size(), anywhere.begin());
+    if (ghosts_) ghosts_->maximum(anywhere.data(), Compare::peaks);
+    const auto is_open = [&](int fault, int unsure) { return anywhere[fault] == 0 && anywhere[unsure] > 0; };
+    if (!is_open(Compare::not_symmetric, Compare::unsure_symmetric) &&
+        !is_open(Compare::not_hermitian, Compare::unsure_hermitian))
+      return found;
+
+    double* scales = reserve(row_scales_, known_rows_);
+    executor_.run(extent_, ScaleByDiagonal<T>{rows(), values(), diagonal_scales_.data(), scales}, peaks);
+    if (ghosts_) ghosts_->fill_rows(scales);
+    executor_.run(extent_, Compare{rows(), values(), {}, diagonal_scales_.data(), scales}, peaks);
+    const Peaks again = fetch_peaks(most_peaks);
+    compared[Compare::not_symmetric] =
+        std::max(compared[Compare::not_symmetric], again[first + Compare::unsure_symmetric]);
+    compared[Compare::not_hermitian] =
+        std::max(compared[Compare::not_hermitian], again[first + Compare::unsure_hermitian]);
+    return found;
+  }
+
   // Waits for the first peaks of the passes that have run.
-  std::array<double, most_peaks> fetch_peaks(int count) {
+  Peaks fetch_peaks(int count) { return fetch_peaks(count, peaks_); }
+  Peaks fetch_peaks(int count, const Buffer<PerColumn<double>>& from) {
     std::array<PerColumn<double>, most_peaks> peaks;
-    executor_.copy(peaks_.data(), count, peaks.data());
+    executor_.copy(from.data(), count, peaks.data());
     executor_.finish();
-    std::array<double, most_peaks> found{};
+    Peaks found{};
     for (int peak = 0; peak < count; ++peak) found[peak] = peaks[peak][0];
     return found;
   }
@@ -204,7 +259,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   Buffer<double> column_scales_;  // scratch unless the scaling is general
   Scaling scaling_ = Scaling::diagonal;
   Sums row_sums_, column_sums_;
-  Buffer<PerColumn<double>> peaks_;
+  Buffer<PerColumn<double>> peaks_, spread_peaks_;
 };
 
 }  // namespace frond

@@ -28,6 +28,8 @@ DeviceChoice::DeviceChoice(const Options& options, int data_device, int threads,
     : type_(options.device.type),
       on_device_(data_device != none),
       complex_(complex),
+      may_choose_precision_(options.factor_precision == Precision::automatic && options.check &&
+                            options.singular != OnSingular::perturb),
       request_{options.device.index, options.stream, threads, options.device_memory_limit, node_rank} {
   if (request_.device >= 0 || type_ == Device::Type::cpu) return;
   request_.device = on_device_ ? data_device : current_device();
@@ -50,9 +52,20 @@ bool DeviceChoice::gpu_before_ordering(const Pattern& pattern) const {
 }
 
 bool DeviceChoice::gpu_for(double flops) const {
-  constexpr double start_seconds = 1, thread_flops_per_second = 3e10;
+  constexpr double thread_flops_per_second = 3e10;
   return type_ == Device::Type::automatic &&
-         flops * (complex_ ? 4 : 1) > start_seconds * thread_flops_per_second * request_.threads;
+         flops * (complex_ ? 4 : 1) > cold_start_seconds * thread_flops_per_second * request_.threads;
+}
+
+bool DeviceChoice::gpu_pays(const WorkModel& model, const Workload& work, const GpuTraits& gpu,
+                            double start_seconds) const {
+  return type_ == Device::Type::automatic &&
+         model.host_seconds(work, request_.threads) >
+             start_seconds + model.gpu_seconds(work, gpu, prefers_single_precision(model, gpu));
+}
+
+bool DeviceChoice::prefers_single_precision(const WorkModel& model, const GpuTraits& gpu) const {
+  return may_choose_precision_ && model.is_faster_in_single_precision(gpu);
 }
 
 }  // namespace frond

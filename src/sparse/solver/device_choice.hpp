@@ -14,6 +14,9 @@ double guess_flops(const Pattern& pattern);
 // Its rows will then move, so the pattern as given tells nothing of the work, and ordering it would be wasted.
 bool is_likely_to_be_matched(const Pattern& pattern);
 
+// What it costs to move a solver to a GPU, if CUDA has yet to start and if it is running.
+constexpr double cold_start_seconds = 1, warm_start_seconds = 0.02;
+
 class DeviceChoice {
  public:
   // `data_device` owns the caller's arrays, or is `none`. Made on the caller's thread, whose current device counts.
@@ -37,10 +40,15 @@ class DeviceChoice {
   bool gpu_before_ordering(const Pattern& pattern) const;
   // Whether one factorization on the CPU would take longer than starting CUDA does.
   bool gpu_for(double flops) const;
+  // Whether this GPU would save more than `start_seconds` of the work, with its factors in the precision that suits it.
+  bool gpu_pays(const WorkModel& model, const Workload& work, const GpuTraits& gpu, double start_seconds) const;
+  // Whether the options leave the precision of the factors open, and single precision is faster on this GPU.
+  bool prefers_single_precision(const WorkModel& model, const GpuTraits& gpu) const;
+  bool has_data_on_device() const { return on_device_; }
 
  private:
   Device::Type type_;
-  bool on_device_, complex_;
+  bool on_device_, complex_, may_choose_precision_;
   GpuRequest request_;
   GpuRule rule_ = GpuRule::option;  // for the device that the request names
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sparse/accuracy/escalation.hpp"
+#include "sparse/solver/device_choice.hpp"
 
 namespace frond {
 
@@ -26,6 +27,14 @@ template <class T> class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
+  // An engine on a GPU that has read these values, once the work done here would have paid for its start. Otherwise
+  // null.
+  std::unique_ptr<Engine> move_to_gpu(const T* values);
+  // Whether the host may take over after this error.
+  bool may_move_to_host(const Error& error) const;
+  // An engine on the host that has read these values or, if they are null, the present ones.
+  std::unique_ptr<Engine> move_to_host(const T* values);
+
   // From any memory.
   void read(const T* values);
   // The escalation is used while the result is held.
@@ -34,11 +43,15 @@ template <class T> class Engine {
   Escalation<T>& escalation() const { return *escalation_; }
 
  private:
-  // Returns whether the back end has room for the plan.
-  bool plan(std::shared_ptr<const Analysis> analysis);
+  static std::unique_ptr<Engine> on_host(const Job& job, const T* values, std::shared_ptr<const Analysis> analysis);
+  void plan(std::shared_ptr<const Analysis> analysis);
+  bool plan_on_gpu(const DeviceChoice& choice, std::shared_ptr<const Analysis> analysis);
+  WorkModel model(const DeviceChoice& choice) const;
+  Array<T> given_values();
   void release() noexcept;
 
   Job job_;
+  bool is_pinned_ = false;  // to its back end, which was given or has no alternative
   std::unique_ptr<Backend<T>> backend_;
   std::unique_ptr<Escalation<T>> escalation_;
 };

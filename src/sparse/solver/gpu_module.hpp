@@ -3,6 +3,7 @@
 
 #include "misc/whereabouts.hpp"
 #include "sparse/accuracy/backend.hpp"
+#include "sparse/solver/work_model.hpp"
 
 namespace frond {
 
@@ -24,6 +25,9 @@ class GpuModule {
   virtual GpuChoice default_device(int node_rank) const = 0;
   // The same, whichever device the application has set.
   virtual GpuChoice device_by_rank(int node_rank) const = 0;
+
+  // Creates no context.
+  virtual GpuTraits traits(int device) const = 0;
 
   // Copies between a device and the host, after the work on the stream, and waits.
   virtual void copy(const void* from, std::size_t bytes, void* to, int device, void* stream) const = 0;

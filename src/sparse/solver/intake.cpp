@@ -30,13 +30,14 @@ std::vector<Index> read_unknowns(const char* name, const std::vector<std::int64_
 Settings read_settings(const Options& options, const Pattern& pattern, int threads, bool single_precision) {
   Settings settings{options.kind, options.ordering, {}, threads, options.tolerance, options.check};
   settings.narrow = options.factor_precision == Precision::single && !single_precision;
+  settings.singular = options.singular;
   if (options.ordering == Ordering::given) {
     if (std::ssize(options.permutation) != pattern.n)
       fail(ErrorCode::invalid_option, "the given permutation has ", options.permutation.size(),
            " entries, but the matrix has ", pattern.n, " rows");
     settings.given_order = read_unknowns("the given permutation", options.permutation, pattern);
   }
-  if (options.tolerance == 0) settings.tolerance = single_precision ? 1e-5 : 1e-13;
+  if (options.tolerance == 0) settings.tolerance = default_tolerance(single_precision);
   return settings;
 }
 

@@ -38,13 +38,43 @@ template <class T> void LocalSolver<T>::factor_values(const T* values, Stopwatch
   factored = false;
   check_values(has_pattern_ ? &pattern_ : nullptr, values);
   dump_.write_matrix(values);
-  const bool is_new = !engine_;
-  if (is_new) start_engine(values, stopwatch), stopwatch = {};
-  if (!is_new || !values) engine_->read(values);
-  const auto inside = engine_->enter();
-  engine_->escalation().factor();
+  bool has_read = false;
+  if (!engine_) {
+    start_engine(values, stopwatch);
+    stopwatch = {};
+    has_read = values != nullptr;
+  } else if (std::unique_ptr<Engine<T>> gpu = engine_->move_to_gpu(values)) {
+    engine_ = std::move(gpu);
+    has_read = values != nullptr;
+  }
+  try {
+    if (!has_read) engine_->read(values);
+    const auto inside = engine_->enter();
+    engine_->escalation().factor();
+  } catch (const Error& error) {
+    if (!engine_->may_move_to_host(error)) throw;
+    factor_on_host(values);
+  }
   factored = true;
   report_.factor_seconds = stopwatch.seconds();
+}
+
+template <class T> void LocalSolver<T>::factor_on_host(const T* values) {
+  factored = false;
+  engine_ = engine_->move_to_host(values);
+  engine_->escalation().factor();
+  factored = true;
+}
+
+// Returns work(escalation). If a GPU that Frond chose runs out of memory, the host does the work instead.
+template <class T> template <class Work> auto LocalSolver<T>::with_factors(Work work) {
+  try {
+    return std::invoke(work, engine_->escalation());
+  } catch (const Error& error) {
+    if (!engine_->may_move_to_host(error)) throw;
+  }
+  factor_on_host(nullptr);
+  return std::invoke(work, engine_->escalation());
 }
 
 template <class T> SolveReport LocalSolver<T>::solve(DenseView<const T> b, DenseView<T> x, Operation operation) {
@@ -58,10 +88,12 @@ template <class T> SolveReport LocalSolver<T>::solve(DenseView<const T> b, Dense
     monitor.report(Phase::solution, double(first) / double(b.columns));
     const auto given = columns_from(b, first);
     const auto wanted = columns_from(x, first);
-    Reachable input(given, report_.device, options.stream), output(wanted, report_.device, options.stream);
-    input.fetch();
-    engine_->escalation().solve(input.view(given), output.view(wanted), operation, first, report);
-    output.put_back();
+    with_factors([&](Escalation<T>& escalation) {
+      Reachable input(given, report_.device, options.stream), output(wanted, report_.device, options.stream);
+      input.fetch();
+      escalation.solve(input.view(given), output.view(wanted), operation, first, report);
+      output.put_back();
+    });
   }
   if (!settings.check) report.backward_error = std::numeric_limits<double>::quiet_NaN();
   report.seconds = stopwatch.seconds();
@@ -72,7 +104,7 @@ template <class T> SolveReport LocalSolver<T>::solve(DenseView<const T> b, Dense
 template <class T> template <class Ask> auto LocalSolver<T>::answer(const char* name, Ask ask) {
   const Traced traced(&monitor, name);
   const auto inside = enter_factored(name);
-  return std::invoke(ask, engine_->escalation());
+  return with_factors(ask);
 }
 
 template <class T> Inertia LocalSolver<T>::inertia() { return answer("inertia", &Escalation<T>::inertia); }
@@ -82,8 +114,7 @@ template <class T> Determinant<T> LocalSolver<T>::determinant() {
 template <class T> double LocalSolver<T>::condition() { return answer("condition", &Escalation<T>::condition); }
 
 template <class T> Offset LocalSolver<T>::rank_deficiency() {
-  answer("rank_deficiency", &Escalation<T>::certify);
-  return report_.rank_deficiency;
+  return answer("rank_deficiency", &Escalation<T>::rank_deficiency);
 }
 
 template <class T> void LocalSolver<T>::null_space(DenseView<T> basis, Operation operation) {
@@ -95,9 +126,11 @@ template <class T> void LocalSolver<T>::null_space(DenseView<T> basis, Operation
          report_.rank_deficiency);
   for (Offset first = 0; first < basis.columns; first += sweep_columns) {
     const auto wanted = columns_from(basis, first);
-    Reachable output(wanted, report_.device, options.stream);
-    engine_->escalation().null_vectors(operation, first, output.view(wanted));
-    output.put_back();
+    with_factors([&](Escalation<T>& escalation) {
+      Reachable output(wanted, report_.device, options.stream);
+      escalation.null_vectors(operation, first, output.view(wanted));
+      output.put_back();
+    });
   }
 }
 

@@ -53,6 +53,8 @@ template <class T> class LocalSolver : public Calls<T> {
 
  private:
   void factor_values(const T* values, Stopwatch stopwatch);
+  void factor_on_host(const T* values);
+  template <class Work> auto with_factors(Work work);
   void adopt(const HostPattern& host);
   void start_engine(const T* values, const Stopwatch& stopwatch);
   void check_system(DenseView<const T> b, DenseView<const T> x, Operation operation) const;

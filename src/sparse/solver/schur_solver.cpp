@@ -1,7 +1,8 @@
 #include "sparse/solver/schur_solver.hpp"
 
+#include <utility>
+
 #include "misc/error.hpp"
-#include "misc/lists.hpp"
 #include "misc/parallel.hpp"
 #include "sparse/accuracy/bordered.hpp"
 #include "sparse/accuracy/kind.hpp"
@@ -147,9 +148,9 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
     const DenseView<const T> given(values, a_.pattern.given_entries);
     Reachable input(given, Device::cpu(), options.stream);
     input.fetch();
-    a_.faults = whole_->values().read(input.view(given).data, true);
+    a_.faults = whole_->values().read(input.view(given).data, Comparison::parts);
     find_kind(a_.pattern, a_.faults, Kind::automatic, is_complex<T>);
-    a_.values = whole_->values().pick(identity_permutation(a_.pattern.entries(), threads_));
+    a_.values = whole_->values().all();
     interior_values_.resize(sources_.size());
     parallel_for(threads_, Index(sources_.size()), 1 << 14,
                  [&](Index k) { interior_values_[k] = sources_[k] == none ? T(1) : a_.values[sources_[k]]; });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "misc/lists.hpp"
 #include "sparse/accuracy/mpi/worker.hpp"
 
 namespace frond {
@@ -28,9 +29,9 @@ template <class T> class DistributedSystem final : public System<T>, Values<T> {
 
   Values<T>& values() override { return *this; }
 
-  ValueFaults read(const T* given, bool compare) override {
+  ValueFaults read(const T* given, Comparison comparison) override {
     return everywhere_([=, gathered = worker_.gathers_values()](W& w) {
-      return w.system->read(gathered ? w.if_first(given) : w.offer.values, compare);
+      return w.system->read(gathered ? w.if_first(given) : w.offer.values, comparison);
     });
   }
   void equilibrate(Scaling scaling) override {
@@ -38,6 +39,9 @@ template <class T> class DistributedSystem final : public System<T>, Values<T> {
   }
   // The ghosts have made the peaks those of the whole.
   bool has_weak_diagonal() override { return worker_.system->local().values().has_weak_diagonal(); }
+  double scale_spread() override {
+    return everywhere_([](W& w) { return w.system->local().values().scale_spread(); });
+  }
   void seed_scales(std::span<const double> column_scales) override {
     everywhere_([=](W& w) { w.system->seed_scales(w.if_first(column_scales.data()), !column_scales.empty()); });
   }
@@ -49,12 +53,14 @@ template <class T> class DistributedSystem final : public System<T>, Values<T> {
         [wanted = &entries](W& w) { return w.system->pick(w.transport.leads() ? *wanted : Array<Index>()); });
   }
 
+  Array<T> all() override { return pick(identity_permutation(Index(worker_.system->entries().total()), 1)); }
+
   void set_order(const AssemblyTree& tree, const Scatter& scatter) override {
     const bool symmetric = scatter.starts.size() == tree.row_order.size() + 1;
     everywhere_([whole = &tree, symmetric](W& w) { w.system->set_order(w.if_first(whole), symmetric); });
   }
-  const T* pack(Method method) override {
-    return everywhere_([=](W& w) { return w.packed = w.system->local().pack(method); });
+  const T* pack(Method method, double shift) override {
+    return everywhere_([=](W& w) { return w.packed = w.system->local().pack(method, shift); });
   }
 
   RightHandSides<T> bring(DenseView<const T> b, bool conjugated) override {
@@ -131,7 +137,11 @@ template <class T> class DistributedSystem final : public System<T>, Values<T> {
     int b;
 
     Equations<T> on(W& w) const {
-      return {equations.operation, equations.columns, {w.block(b), w.system->rows().count(), equations.b.conjugated}};
+      return {equations.operation,
+              equations.columns,
+              {w.block(b), w.system->rows().count(), equations.b.conjugated},
+              equations.residuals,
+              equations.negligible_error};
     }
   };
   static constexpr std::size_t kept_blocks = 4;

@@ -120,14 +120,14 @@ template <class T> void RankSystem<T>::maximum(double* peaks, Index count) {
   transport_.maximum(peaks, count);
 }
 
-template <class T> ValueFaults RankSystem<T>::read(const T* own_values, bool compare) {
+template <class T> ValueFaults RankSystem<T>::read(const T* own_values, Comparison comparison) {
   reserve(sources_, pattern_.given_entries);
   if (dealt_ != given_) {
     given_.recut(own_values, dealt_, reserve(dealt_values_, dealt_.count()));
     own_values = dealt_values_.data();
   }
   ready(transport_, to_sources_, 1).fetch(own_values, sources_.data());
-  const ValueFaults own = local_->values().read(sources_.data(), compare);
+  const ValueFaults own = local_->values().read(sources_.data(), comparison);
   const auto peak = [&](Index entry) { return entry == none ? 0 : as_peak(Index(entries_.first() + entry)); };
   std::array peaks{peak(own.not_finite), peak(own.not_positive), peak(own.not_symmetric), peak(own.not_hermitian)};
   maximum(peaks.data(), Index(peaks.size()));

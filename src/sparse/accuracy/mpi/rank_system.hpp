@@ -24,7 +24,7 @@ template <class T> class RankSystem final : Ghosts<T> {
   // For the calls that need no other rank's data.
   System<T>& local() { return *local_; }
 
-  ValueFaults read(const T* own_values, bool compare);
+  ValueFaults read(const T* own_values, Comparison comparison);
   void seed_scales(const double* column_scales, bool any);
   EntrySizes sizes();
   Array<T> pick(Array<Index> entries);

@@ -38,7 +38,8 @@ template <class T> class CudaFactorization final : public Factorization<T> {
             .null = call.null,
             .failed = call.failed,
             .growth = std::isnan(growth) ? HUGE_VAL : growth,
-            .definite = !call.indefinite};
+            .definite = !call.indefinite,
+            .smallest_pivot = call.smallest_pivot};
   }
 
   Pivots<T> pivots() const override {

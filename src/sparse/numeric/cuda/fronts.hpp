@@ -85,6 +85,7 @@ template <class T> struct Call {
   Index null = 0, failed = 0;
   bool indefinite = false;
   unsigned growth = 0;  // the bits of a float, which may be NaN
+  float smallest_pivot = ordinary_pivot;
 };
 
 template <class T> struct DeviceFronts {

@@ -23,7 +23,15 @@ __device__ Panel<T> make_panel(const DeviceFronts<T>& data, Index first, Columns
           workspace};
 }
 
-template <class T> __device__ void count_step(Call<T>* call, PivotState state, T pivot) {
+// Nonnegative numbers are ordered as their bits are.
+template <class T> __device__ void note_pivot_size(Call<T>* call, float size) {
+  if (size < ordinary_pivot && size < __ldcg(&call->smallest_pivot))
+    atomicMin(reinterpret_cast<unsigned*>(&call->smallest_pivot), __float_as_uint(size));
+}
+
+template <class T> __device__ void count_step(const DeviceFronts<T>& data, Index step, PivotState state, T pivot) {
+  Call<T>* call = data.call;
+  note_pivot_size(call, pivot_size(state, pivot, data.subdiagonal + step, data.diagonal + step + 1));
   if (state != PivotState::single || !(real_part(pivot) > 0)) call->indefinite = true;
   if (state == PivotState::null) atomicAdd(&call->null, 1);
   if (state == PivotState::failed) atomicAdd(&call->failed, 1);
@@ -59,7 +67,7 @@ __device__ __noinline__ void pivot_in_block(const DeviceFronts<T> data, Index fi
   growth.report(data.call);
   for (int j = threadIdx.x; j < size; j += blockDim.x) {
     data.row_order[first + j] = rows[j], data.column_order[first + j] = columns[j];
-    count_step(data.call, data.states[first + j], data.diagonal[first + j]);
+    count_step(data, first + j, data.states[first + j], data.diagonal[first + j]);
   }
 }
 
@@ -93,6 +101,7 @@ __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor
       if (i == j) {
         data.diagonal[first + j] = entry = T(real_part(entry));
         if (!(real_part(entry) > tiny)) atomicMin(&data.call->not_positive, unsigned(first + j));
+        note_pivot_size(data.call, float(rough_magnitude(entry)));
       }
       lower(i, j) = entry * real_part(inverses[j]);
     });
@@ -116,7 +125,7 @@ __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor
       data.row_order[first + j] = data.column_order[first + j] = first + j;
       data.states[first + j] = PivotState::single;
       data.diagonal[first + j] = entry, data.subdiagonal[first + j] = T(0);
-      count_step(data.call, PivotState::single, entry);
+      count_step(data, first + j, PivotState::single, entry);
     });
     growth.report(data.call);
   }
@@ -148,7 +157,7 @@ __global__ __launch_bounds__(most_panel_threads) void threshold_panel_kernel(Dev
     for (Index i = j + threadIdx.x; i < rows; i += blockDim.x) growth.note(lower(i, j)), growth.note(upper(i, j));
   growth.report(data.call);
   for (Index j = begin + threadIdx.x; j < end; j += blockDim.x)
-    count_step(data.call, data.states[first + j], data.diagonal[first + j]);
+    count_step(data, first + j, data.states[first + j], data.diagonal[first + j]);
 }
 
 template <class T> __global__ void record_library_pivots_kernel(DeviceFronts<T> data, Launch launch) {
@@ -157,6 +166,7 @@ template <class T> __global__ void record_library_pivots_kernel(DeviceFronts<T> 
   for (Index j = launch.begin + threadIdx.x; j < launch.end; j += blockDim.x) {
     const Real<T> root = real_part(panel_of(data, front, 0, j)(j, j));
     data.diagonal[front.first_pivot + j] = T(root * root);
+    note_pivot_size(data.call, float(root * root));
     if (!(root * root > data.call->rules.tiny) || *data.library_info == j - launch.begin + 1)
       atomicMin(&data.call->not_positive, unsigned(front.first_pivot + j));
   }

@@ -31,7 +31,7 @@ template <class F> FactorStatus FactorSweep<F>::factor(const F* entries, const P
   FirstException failure;
   failure_ = &failure;
   entries_ = entries;
-  if (rules_.whole_front && !rules.whole_front) std::ranges::fill(hard_, 0);
+  if (rules_.whole_front && (!rules.whole_front || rules.repeatable)) std::ranges::fill(hard_, 0);
   rules_ = rules;
   rules_.whole_front = rules.whole_front && !cholesky;
   not_positive_ = plan_.n();
@@ -50,7 +50,8 @@ template <class F> FactorStatus FactorSweep<F>::factor(const F* entries, const P
           .null = all.null,
           .failed = all.failed,
           .growth = cholesky ? 0 : std::max({all.growth.multiplier, all.growth.entry, plan_.fronts() > 0 ? 1.0 : 0.0}),
-          .definite = !cholesky && method != Method::lu && all.growth.definite};
+          .definite = !cholesky && method != Method::lu && all.growth.definite,
+          .smallest_pivot = all.growth.smallest_pivot};
 }
 
 template <class F> void FactorSweep<F>::Progress::reserve(const Tiling& tiling) {

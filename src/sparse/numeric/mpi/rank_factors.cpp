@@ -64,6 +64,7 @@ FactorStatus RankFactors<T>::combine(const FactorStatus& of_subtrees, const Fact
       whole.null += part.null, whole.failed += part.failed;
       whole.growth = std::max(whole.growth, part.growth);
       whole.definite = whole.definite && part.definite;
+      whole.smallest_pivot = std::min(whole.smallest_pivot, part.smallest_pivot);
     }
   return whole;
 }

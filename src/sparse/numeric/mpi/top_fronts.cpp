@@ -175,6 +175,9 @@ template <class T> void TopFronts<T>::record(const Top& top, const FrontOutcome&
     const Step<T>& step = top.front.steps[j];
     status.null += step.state == PivotState::null;
     status.failed += step.state == PivotState::failed;
+    const Step<T>& next = top.front.steps[j + (step.state == PivotState::pair_first)];
+    status.smallest_pivot = std::min<double>(status.smallest_pivot,
+                                             pivot_size(step.state, step.diagonal, &step.subdiagonal, &next.diagonal));
     status.definite = status.definite && step.state == PivotState::single && real_part(step.diagonal) > 0 &&
                       step.diagonal == T(real_part(step.diagonal));
   }

@@ -120,6 +120,20 @@ class CudaModule final : public GpuModule {
   GpuChoice default_device(int node_rank) const override { return frond::default_device(node_rank); }
   GpuChoice device_by_rank(int node_rank) const override { return frond::device_by_rank(node_rank); }
 
+  GpuTraits traits(int device) const override {
+    const auto attribute = [device](cudaDeviceAttr name) {
+      int value = 0;
+      check(cudaDeviceGetAttribute(&value, name, device), "describe itself");
+      return value;
+    };
+    // Clocks are in kilohertz and the bus in bits, which it moves twice a cycle.
+    return {
+        .processors = attribute(cudaDevAttrMultiProcessorCount),
+        .hertz = 1e3 * attribute(cudaDevAttrClockRate),
+        .single_to_double = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio),
+        .bytes_per_second = 250.0 * attribute(cudaDevAttrMemoryClockRate) * attribute(cudaDevAttrGlobalMemoryBusWidth)};
+  }
+
   void copy(const void* from, std::size_t bytes, void* to, int device, void* stream) const override {
     const DeviceGuard guard(device);
     Copier copier(static_cast<cudaStream_t>(stream), default_threads());

@@ -1,0 +1,184 @@
+#include "sparse/accuracy/checked_solve.hpp"
+
+#include "misc/error.hpp"
+#include "sparse/accuracy/singular_block.hpp"
+#include "sparse/matrix/value_passes.hpp"
+
+namespace frond {
+namespace {
+
+// Parts::doubt is a bound on how far b can be outside the range. Under the first of these a solution stands without a
+// look at the rank; under the second, if only new factors could tell the rank.
+template <class T> const double slight_doubt = std::pow(epsilon<T>, 0.625);
+template <class T> const double moderate_doubt = std::pow(epsilon<T>, 0.375);
+// Over this, the roundoff of the factors costs x so many of its digits that it is worth winning them back.
+constexpr double costly_roundoff = 1e-3;
+
+}  // namespace
+
+template <class T>
+SolveReport CheckedSolve<T>::solve(DenseView<const T> b, DenseView<T> x, Operation operation, Offset first_column,
+                                   SolveReport report) {
+  const Offset count_before = factors_.count();
+  if (accepted_factorization_ != count_before) strategy_.end_detour();
+  has_shift_failed_ = false;
+  for (Verdict verdict = Verdict::solve_again; verdict == Verdict::solve_again;) {
+    const Goal wanted = settings_.check ? goal() : Goal();
+    Equations<T> equations = factors_.equations_for(operation, Index(b.columns));
+    equations.b = system_.bring(b, equations.b.conjugated);
+    if (wanted.componentwise < HUGE_VAL) {
+      equations.residuals = Residuals::componentwise;
+      equations.negligible_error = wanted.componentwise;
+    }
+    require_finite(refinement_.start(equations, x, settings_.check), equations.columns, first_column);
+    if (!settings_.check) {
+      refinement_.store();
+      break;
+    }
+    refinement_.improve(wanted, report);
+    verdict = may_be_singular() ? judge_as_suspect(equations, x, report) : judge_as_nonsingular();
+  }
+  report.backward_error = std::max(report.backward_error, refinement_.accuracy().backward_error);
+  report.refactorizations += int(factors_.count() - count_before);
+  return report;
+}
+
+// A small normwise error gives an x as good as LAPACK's unless the pivots or the scales are graded. Then each row must
+// be right beside its own terms. The worst of many rows overstates the harm, so they are allowed more.
+template <class T> Goal CheckedSolve<T>::goal() {
+  const FactorStatus& status = factors_.status();
+  const bool is_graded = factors_.method() != Method::cholesky &&
+                         (status.smallest_pivot < 1e-3 || status.growth > 1e3 || rank_.scale_spread() > 1e3 ||
+                          !strategy_.recipe().matching.column_scales.empty());
+  if (!is_graded) return {settings_.tolerance};
+  const double roundoffs = std::max(std::sqrt(pattern_.n), 4.0),
+               usual_tolerance = default_tolerance(std::is_same_v<Real<T>, float>);
+  return {settings_.tolerance,
+          std::max(settings_.tolerance, usual_tolerance) * std::min(roundoffs * epsilon<T> / usual_tolerance, 1.0)};
+}
+
+template <class T>
+void CheckedSolve<T>::require_finite(const Measures& measures, Index columns, Offset first_column) const {
+  const int base = pattern_.conventions.base;
+  for (Index c = 0; c < columns; ++c)
+    if (const Index row = as_place(measures.b_fault[c]); row != none)
+      fail(ErrorCode::invalid_input, "the right-hand side at row ", row + base, ", column ", first_column + c + base,
+           " is not finite (NaN or infinity)");
+}
+
+// A null pivot that roundoff has hidden shows as a huge x, unless a larger b elsewhere hides that too.
+template <class T> bool CheckedSolve<T>::may_be_singular() {
+  if (settings_.singular == OnSingular::perturb) return false;
+  if (factors_.shift() > 0) return true;
+  const bool is_huge = !(refinement_.accuracy().amplification * std::sqrt(epsilon<T>) < 1);
+  return (is_huge || rank_.has_suspect_pivots()) && !rank_.probe().is_nonsingular;
+}
+
+template <class T> auto CheckedSolve<T>::judge_as_nonsingular() -> Verdict {
+  if (is_accurate()) return accept();
+  const bool is_at_roundoff = !meets_tolerance() && refinement_.accuracy().backward_error <= epsilon<T>;
+  if (!is_at_roundoff && strategy_.escalate()) return Verdict::solve_again;
+  if (meets_tolerance()) return accept();
+  refuse_inaccurate();
+}
+
+template <class T>
+auto CheckedSolve<T>::judge_as_suspect(const Equations<T>& equations, DenseView<T> x, SolveReport& report) -> Verdict {
+  SingularBlock<T> block(system_, factors_, rank_, refinement_, equations);
+  const double doubt = block.doubt();
+  // 1. The solution itself shows that b is in the range.
+  // A multigrid cycle that asks for a projection needs an x without the null vectors that roundoff would add.
+  const bool projects = settings_.singular == OnSingular::project;
+  if (is_accurate() && doubt <= (projects ? 1000 * epsilon<T> : slight_doubt<T>)) return accept();
+
+  // 2. These factors show the rank.
+  const Rank rank = factors_.shift() > 0 ? Rank::deficient : rank_.inspect();
+  if (rank == Rank::deficient) return judge_as_singular(block, equations.operation, x, report);
+  if (rank == Rank::full) {
+    if (doubt > costly_roundoff && meets_tolerance()) refinement_.polish(costly_roundoff, report);
+    return judge_as_nonsingular();
+  }
+
+  // 3. They do not, but b is so near the range that it does not matter.
+  const bool is_good = rank_.is_known_singular() || rank_.has_given_up() ? meets_tolerance() : is_accurate();
+  const double allowed = rank_.has_given_up() ? RankSearch<T>::usual_allowance.as_given : moderate_doubt<T>;
+  if (is_good && doubt <= allowed && (factors_.symmetric() || rank_.has_given_up())) return accept();
+
+  // 4. Other factors may.
+  if (!rank_.has_given_up()) {
+    if (rank_.resolve() == Rank::unclear) strategy_.end_detour();
+    return Verdict::solve_again;
+  }
+  if (doubt <= allowed || (!rank_.is_known_singular() && !meets_tolerance())) refuse_inaccurate();
+  if (!rank_.is_known_singular())
+    fail(ErrorCode::inaccurate, "no factors are accurate enough to show whether the matrix is singular");
+  fail(ErrorCode::singular, "the matrix is singular, with no gap that shows its rank, and up to ", std::min(doubt, 1.0),
+       " of the right-hand side is outside its range");
+}
+
+template <class T>
+auto CheckedSolve<T>::judge_as_singular(SingularBlock<T>& block, Operation operation, DenseView<T> x,
+                                        SolveReport& report) -> Verdict {
+  const bool is_shifted = factors_.shift() > 0;
+  const auto projection = block.project(x, meets_tolerance() && !is_shifted, has_shift_failed_, report);
+  const bool has_solution = projection.is_allowed && projection.has_converged;
+  if (has_solution) refinement_.improve({settings_.tolerance}, report);
+  if (has_solution && meets_tolerance()) {
+    report.inconsistency = std::max(report.inconsistency, projection.share.as_given);
+    return accept();
+  }
+  // A shift takes the smallest eigenvalues for zeros, so only the null vectors themselves can refuse.
+  if (is_shifted) {
+    has_shift_failed_ = true;
+    rank_.resolve();
+    return Verdict::solve_again;
+  }
+  if (!projection.is_allowed) refuse_inconsistent(projection.share);
+  if (!rank_.least_squares(operation).stores_null_vectors() && !has_shift_failed_) {
+    rank_.factor_with_shift();
+    return Verdict::solve_again;
+  }
+  if (rank_.insist_on_dropping() || strategy_.escalate()) return Verdict::solve_again;
+  if (!meets_tolerance() || settings_.singular == OnSingular::project) refuse_inaccurate();
+  return accept();
+}
+
+template <class T> auto CheckedSolve<T>::accept() -> Verdict {
+  refinement_.store();
+  accepted_factorization_ = factors_.count();
+  return Verdict::accept;
+}
+
+template <class T> bool CheckedSolve<T>::meets_tolerance() const {
+  return refinement_.accuracy().backward_error <= settings_.tolerance;
+}
+
+template <class T> bool CheckedSolve<T>::is_accurate() const {
+  const double componentwise = std::max(settings_.tolerance, default_tolerance(std::is_same_v<Real<T>, float>));
+  return meets_tolerance() && refinement_.accuracy().componentwise_error <= componentwise;
+}
+
+template <class T> void CheckedSolve<T>::refuse_inaccurate() const {
+  if (strategy_.has_grown(0.7)) strategy_.refuse_growth();
+  const double error = refinement_.accuracy().backward_error;
+  if (error == HUGE_VAL) fail(ErrorCode::inaccurate, "the solution overflows");
+  if (meets_tolerance())
+    fail(ErrorCode::inaccurate, "the matrix is singular, and the projection on its range does not converge");
+  fail(ErrorCode::inaccurate, "the backward error stalls at ", error, ", above the tolerance ", settings_.tolerance);
+}
+
+template <class T> void CheckedSolve<T>::refuse_inconsistent(Share share) const {
+  const Recipe& recipe = strategy_.recipe();
+  const Index row = recipe.matching_is_fresh ? recipe.matching.unmatched_row : none;
+  const bool is_over_as_given = share.as_given > rank_.allowance().as_given;
+  fail(ErrorCode::singular, "the matrix is ", row != none ? "structurally " : "", "singular (rank deficiency ",
+       rank_.deficiency(),
+       row != none ? join("; no column is left for a pivot in row ", row + pattern_.conventions.base) : "",
+       "), and the system has no solution: at least ", is_over_as_given ? share.as_given : share.at_worst,
+       " of the right-hand side is outside the range. The option singular=project leaves that part out");
+}
+
+#define INSTANTIATE(T) template class CheckedSolve<T>;
+FROND_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace frond

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "sparse/accuracy/rank_search.hpp"
+#include "sparse/accuracy/refinement.hpp"
+
+namespace frond {
+
+template <class T> class SingularBlock;
+
+// The policy of a solve: what it accepts, what it tries next, and when it refuses (doc/accuracy.md). It decides from a
+// few scalars, which are maxima over all the rows. The arguments of the constructor must outlive it.
+template <class T> class CheckedSolve {
+ public:
+  CheckedSolve(System<T>& system, Factors<T>& factors, Strategy<T>& strategy, RankSearch<T>& rank,
+               const Pattern& pattern, const Settings& settings)
+      : system_(system),
+        factors_(factors),
+        strategy_(strategy),
+        rank_(rank),
+        pattern_(pattern),
+        settings_(settings),
+        refinement_(system, factors) {}
+
+  // At most sweep_columns, of which the first is the caller's `first_column`.
+  // Returns the report with this block's figures included.
+  SolveReport solve(DenseView<const T> b, DenseView<T> x, Operation operation, Offset first_column, SolveReport report);
+
+ private:
+  enum class Verdict { accept, solve_again };
+
+  Goal goal();
+  void require_finite(const Measures& measures, Index columns, Offset first_column) const;
+  bool may_be_singular();
+  Verdict judge_as_nonsingular();
+  Verdict judge_as_suspect(const Equations<T>& equations, DenseView<T> x, SolveReport& report);
+  Verdict judge_as_singular(SingularBlock<T>& block, Operation operation, DenseView<T> x, SolveReport& report);
+  Verdict accept();
+  bool meets_tolerance() const;
+  bool is_accurate() const;
+  [[noreturn]] void refuse_inaccurate() const;
+  [[noreturn]] void refuse_inconsistent(Share share) const;
+
+  System<T>& system_;
+  Factors<T>& factors_;
+  Strategy<T>& strategy_;
+  RankSearch<T>& rank_;
+  const Pattern& pattern_;
+  const Settings& settings_;
+  Refinement<T> refinement_;
+  bool has_shift_failed_ = false;         // on the present block
+  Offset accepted_factorization_ = none;  // the latest that gave a solution
+};
+
+}  // namespace frond
