@@ -1,9 +1,12 @@
 // The solver type "frond" for PETSc's LU and Cholesky preconditioners, registered when PETSc loads this library.
 #include <petsc/private/matimpl.h>
 
+#include <algorithm>
+#include <map>
 #include <sstream>
 
 #include "factors.hpp"
+#include "preconditioners.hpp"
 
 namespace frond::petsc {
 namespace {
@@ -59,8 +62,13 @@ PetscErrorCode read_options(Mat f) {
   return guarded([&] {
     Options options;
     for (const auto& [name, value] : named) options.set(name, value);
-    factors_of(f).start(options);
+    factors_of(f).set_options(options);
   });
+}
+
+bool is_numerical(const Error& error) {
+  return error.code() == ErrorCode::singular || error.code() == ErrorCode::not_positive_definite ||
+         error.code() == ErrorCode::inaccurate;
 }
 
 // Whether it is the refusal of a NaN or an infinity. PETSc passes those on, to tell of a failure further in.
@@ -69,19 +77,29 @@ bool is_about_non_finite(const Error& error) {
          std::string_view(error.what()).find("not finite") != std::string::npos;
 }
 
+// An attached null space asks for least squares, since a Newton or Krylov residual leaves the range as it nears
+// roundoff. So does the shift that multigrid sets for its coarse level. The other shifts ask for a nearby nonsingular
+// matrix, as does SLEPc's spectral transformation, which only its prefix gives away.
+OnSingular implied_policy(Mat f, bool has_null_space, const MatFactorInfo* info) {
+  const std::string prefix = std::string("_") + (PetscObject(f)->prefix ? PetscObject(f)->prefix : "");
+  const auto shift = info ? MatFactorShiftType(info->shifttype) : MAT_SHIFT_NONE;
+  if (has_null_space) return OnSingular::project;
+  if (prefix.ends_with("_st_") || prefix.ends_with("_st_redundant_")) return OnSingular::perturb;
+  if (shift == MAT_SHIFT_INBLOCKS) return OnSingular::project;
+  return shift == MAT_SHIFT_NONE ? OnSingular::automatic : OnSingular::perturb;
+}
+
 // A failure that other values might not meet is flagged, so that SNES and TS can recover, unless errors are asked for.
-PetscErrorCode factor_rows(Mat f, Mat a, const MatrixView<Scalar>& rows) {
+PetscErrorCode factor_rows(Mat f, Mat a, const MatrixView<Scalar>& rows, const MatFactorInfo* info) {
   MatNullSpace right = nullptr, left = nullptr;
   PetscCall(MatGetNullSpace(a, &right));
   PetscCall(MatGetTransposeNullSpace(a, &left));
   std::string flagged;
   PetscCall(guarded([&] {
     try {
-      factors_of(f).factor(rows, right || left);
+      factors_of(f).factor(rows, implied_policy(f, right || left, info));
     } catch (const Error& error) {
-      const bool numerical = error.code() == ErrorCode::singular || error.code() == ErrorCode::not_positive_definite ||
-                             is_about_non_finite(error);
-      if (!numerical || a->erroriffailure) throw;
+      if (!(is_numerical(error) || is_about_non_finite(error)) || a->erroriffailure) throw;
       flagged = error.what();
     }
   }));
@@ -112,7 +130,7 @@ PetscErrorCode get_own_rows(Mat a, bool is_distributed, Mat* rows) {
   return MatDestroy(&whole);
 }
 
-PetscErrorCode factor_numeric(Mat f, Mat a, const MatFactorInfo* /*info*/) {
+PetscErrorCode factor_numeric(Mat f, Mat a, const MatFactorInfo* info) {
   PetscBool done = PETSC_FALSE;
   Mat plain = nullptr;
   PetscCall(get_own_rows(a, factors_of(f).is_distributed(), &plain));
@@ -125,7 +143,7 @@ PetscErrorCode factor_numeric(Mat f, Mat a, const MatFactorInfo* /*info*/) {
   PetscCall(MatSeqAIJGetArrayRead(plain, &values));
   MatrixView<Scalar> rows = csr(a->rmap->N, offsets, columns, reinterpret_cast<const Scalar*>(values));
   rows.pattern.lines = n;
-  const PetscErrorCode result = factor_rows(f, a, rows);
+  const PetscErrorCode result = factor_rows(f, a, rows, info);
   PetscCall(MatSeqAIJRestoreArrayRead(plain, &values));
   PetscCall(MatRestoreRowIJ(plain, 0, PETSC_FALSE, PETSC_FALSE, &n, &offsets, &columns, &done));
   PetscCall(MatDestroy(&plain));
@@ -133,12 +151,18 @@ PetscErrorCode factor_numeric(Mat f, Mat a, const MatFactorInfo* /*info*/) {
   return result;
 }
 
-// A failure here is raised, since KSP would not notice a flag. But a column that is not finite gives an infinite one.
+// A column that fails gets an infinite x. That is enough for one whose b is not finite. Any other failure is flagged in
+// the PC, or raised if there is none to tell.
 void solve_columns(Mat f, DenseView<const Scalar> b, DenseView<Scalar> x, bool transposed) {
   try {
     factors_of(f).solve(b, x, transposed);
   } catch (const Error& error) {
-    if (!is_about_non_finite(error) || f->erroriffailure) throw;
+    const bool is_flagged = is_numerical(error) && applying_pc && !applying_pc->erroriffailure;
+    if (!(is_flagged || is_about_non_finite(error)) || f->erroriffailure) throw;
+    if (is_flagged) {
+      fail_present_solve(applying_pc);
+      std::ignore = PetscInfo(f, "Frond: %s\n", error.what());
+    }
     if (b.columns == 1) return void(std::fill_n(x.data, x.rows, std::numeric_limits<PetscReal>::infinity()));
     for (std::int64_t j = 0; j < b.columns; ++j)
       solve_columns(f, {b.data + j * b.leading_dimension, b.rows}, {x.data + j * x.leading_dimension, x.rows},
@@ -258,7 +282,7 @@ PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
   f->factortype = type;
   f->canuseordering = PETSC_FALSE;
   set_operations(*f->ops);
-  return guarded([&] { f->data = new Factors(communicator, a->rmap->n); });
+  return guarded([&] { f->data = new Factors(communicator); });
 }
 
 // The layout of PETSc's objects depends on each of these.
@@ -292,5 +316,6 @@ extern "C" FROND_EXPORT PetscErrorCode PetscDLLibraryRegister_frond_petsc() {
   for (const MatType matrix : {MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATMPIAIJ, MATMPIBAIJ, MATMPISBAIJ, MATNEST})
     for (const MatFactorType factor : {MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY})
       PetscCall(MatSolverTypeRegister(solver_name, matrix, factor, get_factor));
-  return success;
+  PetscCall(WrappedPreconditioner<false>::install());
+  return WrappedPreconditioner<true>::install();
 }

@@ -49,6 +49,7 @@ class PlugIn : public testing::Test {
 
   void make_solver() {
     CALL(KSPCreate(PetscObjectComm(PetscObject(a)), &ksp));
+    CALL(KSPSetOptionsPrefix(ksp, prefix));
     CALL(KSPSetOperators(ksp, a, a));
     CALL(KSPSetFromOptions(ksp));
   }
@@ -76,6 +77,12 @@ class PlugIn : public testing::Test {
     return true;
   }
 
+  KSPConvergedReason converged_reason() const {
+    KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+    CALL(KSPGetConvergedReason(ksp, &reason));
+    return reason;
+  }
+
   Mat factors() const {
     PC pc = nullptr;
     Mat f = nullptr;
@@ -92,6 +99,7 @@ class PlugIn : public testing::Test {
   static constexpr PetscInt both[2] = {0, 1};
   Mat a = nullptr;
   KSP ksp = nullptr;
+  const char* prefix = nullptr;
   Dense x = Dense(4);
 };
 
@@ -132,13 +140,18 @@ TEST_F(PlugIn, SolvesNewValuesTransposedSystemsAndBlocks) {
 
 TEST_F(PlugIn, NeverReportsConvergenceOnAFailure) {
   set_up(MATSEQAIJ, {1, -1, -1, 1}, "-pc_type lu");
+  Vec ones = nullptr, solution = nullptr;
+  CALL(MatCreateVecs(a, &solution, &ones));
+  CALL(VecSet(ones, 1));
+  CALL(KSPSetUp(ksp));
+  EXPECT_EQ(MatSolve(factors(), ones, solution), PETSC_ERR_MAT_LU_ZRPVT);
+  for (Vec* vector : {&ones, &solution}) CALL(VecDestroy(vector));
+  set_up(MATSEQAIJ, {1, -1, -1, 1}, "-pc_type lu -ksp_error_if_not_converged");
   EXPECT_EQ(solve({1, 1}), PETSC_ERR_MAT_LU_ZRPVT);
 
   set_up(MATSEQAIJ, {1, 2, 2, 1}, "-pc_type cholesky -mat_frond_kind spd");
-  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
   CALL(solve({3, 3}));
-  CALL(KSPGetConvergedReason(ksp, &reason));
-  EXPECT_EQ(reason, KSP_DIVERGED_PC_FAILED);
+  EXPECT_EQ(converged_reason(), KSP_DIVERGED_PC_FAILED);
   fill({2, 1, 1, 2});
   CALL(solve({3, 3}));
   EXPECT_TRUE(x_is({1, 1}));
@@ -147,12 +160,61 @@ TEST_F(PlugIn, NeverReportsConvergenceOnAFailure) {
   EXPECT_EQ(solve({3, 3}), PETSC_ERR_ARG_WRONG);
 }
 
+TEST_F(PlugIn, AnInconsistentSystemFailsThePreconditionerForThatSolveAlone) {
+  for (const std::string method : {"-pc_type lu", "-pc_type cholesky", "-pc_type lu -ksp_type gmres"})
+    for (const auto call : {KSPSolve, KSPSolveTranspose}) {
+      set_up(MATSEQAIJ, {1, -1, -1, 1}, method);
+      CALL(solve({1, 1}, call));
+      EXPECT_EQ(converged_reason(), KSP_DIVERGED_PC_FAILED) << method;
+      CALL(solve({2, -2}, call));
+      EXPECT_GT(converged_reason(), 0) << method;
+      EXPECT_NEAR(PetscRealPart(x[0] - x[1]), 2, 100 * PETSC_MACHINE_EPSILON);
+    }
+}
+
+// Shift-and-invert must get the null vector, magnified.
+TEST_F(PlugIn, AShiftOrSlepcsPrefixAppliesANearbyNonsingularMatrix) {
+  for (const std::string options :
+       {"-pc_type lu -pc_factor_shift_type nonzero", "-pc_type cholesky -pc_factor_shift_type positive_definite",
+        "-st_ksp_type preonly -st_pc_type lu -st_pc_factor_mat_solver_type frond"}) {
+    prefix = options.starts_with("-st_") ? "st_" : nullptr;
+    set_up(MATSEQAIJ, {1, -1, -1, 1}, options);
+    CALL(solve({1, 0}));
+    EXPECT_GT(converged_reason(), 0) << options;
+    EXPECT_GT(PetscAbsScalar(x[0]) * PETSC_MACHINE_EPSILON, 0.01);
+    EXPECT_NEAR(PetscRealPart(x[1] / x[0]), 1, 100 * PETSC_MACHINE_EPSILON);
+  }
+}
+
+TEST_F(PlugIn, IsTheCoarseSolverOfGamgOnANeumannProblem) {
+  constexpr PetscInt n = 400;
+  CALL(PetscOptionsClear(nullptr));
+  CALL(PetscOptionsInsertString(
+      nullptr, "-ksp_type cg -ksp_rtol 1e-9 -pc_type gamg -mg_coarse_sub_pc_factor_mat_solver_type frond"));
+  CALL(MatCreateSeqAIJ(PETSC_COMM_SELF, n, n, 3, nullptr, &a));
+  for (PetscInt i = 0; i < n - 1; ++i) {
+    const PetscInt ends[2] = {i, i + 1};
+    CALL(MatSetValues(a, 2, ends, 2, ends, Dense{1, -1, -1, 1}.data(), ADD_VALUES));
+  }
+  CALL(MatAssemblyBegin(a, MAT_FINAL_ASSEMBLY));
+  CALL(MatAssemblyEnd(a, MAT_FINAL_ASSEMBLY));
+  Vec b = nullptr, found = nullptr;
+  CALL(MatCreateVecs(a, &found, &b));
+  CALL(VecSetRandom(found, nullptr));
+  CALL(MatMult(a, found, b));
+  make_solver();
+  CALL(KSPSolve(ksp, b, found));
+  EXPECT_EQ(converged_reason(), KSP_CONVERGED_RTOL);
+  PetscBool used = PETSC_FALSE;
+  CALL(PetscOptionsUsed(nullptr, "mg_coarse_sub_pc_factor_mat_solver_type", &used));
+  EXPECT_TRUE(used);
+  for (Vec* vector : {&b, &found}) CALL(VecDestroy(vector));
+}
+
 TEST_F(PlugIn, PassesOnWhatIsNotFiniteSoThatTheCallerCanRetry) {
   set_up(MATSEQAIJ, {NAN, 1, 1, 2}, "-pc_type lu");
-  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
   CALL(solve({3, 3}));
-  CALL(KSPGetConvergedReason(ksp, &reason));
-  EXPECT_EQ(reason, KSP_DIVERGED_PC_FAILED);
+  EXPECT_EQ(converged_reason(), KSP_DIVERGED_PC_FAILED);
   fill({2, 1, 1, 2});
   CALL(solve({3, INFINITY}));
   EXPECT_TRUE(PetscIsInfScalar(x[0]) && PetscIsInfScalar(x[1]));
