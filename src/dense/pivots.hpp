@@ -46,4 +46,14 @@ template <class T> FROND_HOST_DEVICE float pivot_size(PivotState state, T diagon
   return float(std::fmax(first * second, across * across) / std::fmax(across, std::fmax(first, second)));
 }
 
+// How many negative eigenvalues a Hermitian pivot has, from the same arguments.
+template <class T>
+FROND_HOST_DEVICE int negative_eigenvalues(PivotState state, T diagonal, const T* below, const T* next) {
+  if (state == PivotState::single) return real_part(diagonal) < 0;
+  if (state != PivotState::pair_first) return 0;
+  const double across = magnitude(Wide<T>(*below));
+  const bool is_indefinite = real_part(diagonal) / across * (real_part(*next) / across) < 1;
+  return is_indefinite ? 1 : real_part(diagonal) < 0 ? 2 : 0;
+}
+
 }  // namespace frond

@@ -41,6 +41,11 @@ void check_singular(const Options& options, const Matrix& given, Kind kind, int 
   const auto inconsistent = [&] {
     Vector b(a.n);
     for (int i = 0; i < a.n; ++i) b[i] = std::ldexp(2 + random.real(), (plain ? units.rows : units.columns)[i]);
+    if (bits > 0) {  // that b may be all but in range in such units, and a null vector of the adjoint is not
+      Solver<T> adjoint = factored<T>(applied(Operation::conjugate_transpose, a), options);
+      b = null_space(adjoint, Operation::plain);
+      b.resize(a.n);
+    }
     EXPECT_TRUE(fails_with(ErrorCode::singular, "singular", [&] { solution(solver, b, operation); }));
   };
   if (seed % 4 == 0) consistent();

@@ -112,6 +112,8 @@ void Trial::check_pivots(const PivotRules& rules) const {
   EXPECT_TRUE(method == Method::lu || pivots_.rows == pivots_.columns);
 
   bool positive = true;
+  Index negative = 0;
+  double smallest = ordinary_pivot;
   for (Index front = 0; front < plan_.fronts(); ++front) {
     const Index begin = plan_.tree.first_pivot[front], end = plan_.tree.first_pivot[front + 1];
     for (const auto* order : {&pivots_.rows, &pivots_.columns}) {
@@ -125,12 +127,19 @@ void Trial::check_pivots(const PivotRules& rules) const {
       ASSERT_EQ(state == PivotState::pair_first, pair) << "step " << s;
       ASSERT_EQ(pivots_.subdiagonal[s] != 0.0, pair) << "step " << s;
       ASSERT_TRUE(!is_dropped(state) || pivots_.diagonal[s] == 0.0) << "step " << s;
+      const auto a = pivots_.diagonal[s], b = pivots_.subdiagonal[s], c = pivots_.diagonal[s + pair];
+      const double middle = (a.real() + c.real()) / 2, radius = std::hypot((a.real() - c.real()) / 2, std::abs(b));
+      if (state == PivotState::single) smallest = std::min(smallest, std::abs(a));
+      if (state == PivotState::single || pair) negative += (middle - radius < 0) + (pair && middle + radius < 0);
       positive = positive && state == PivotState::single && pivots_.diagonal[s].real() > 0;
     }
   }
   if (method == Method::ldlh || (method == Method::ldlt && !problem_.variant.complex)) {
     EXPECT_EQ(status_.definite, positive);
+    EXPECT_EQ(status_.negative, negative);
   }
+  EXPECT_LE(status_.smallest_pivot, 1.5 * smallest);
+  EXPECT_GT(status_.smallest_pivot, 0);
 }
 
 void Trial::list_entries() {

@@ -142,7 +142,7 @@ def backward_error(a, x, b):
 
 
 def is_clearly_nonsingular(a, inverse):
-    """No change of the entries by 100 roundoffs makes it singular: the spectral radius of |inverse| |A| is under 1e14."""
+    """Whether no change of the entries by 100 roundoffs makes it singular, by the spectral radius of |inverse| |A|."""
     growth, v = abs(inverse) @ abs(a), np.ones(len(a))
     for _ in range(20):
         v = growth @ (v / v.max())

@@ -55,12 +55,14 @@ struct Growth {
   double entry = 0;       // in D M^T
   bool definite = true;   // every pivot is a positive 1x1
   double smallest_pivot = ordinary_pivot;
+  Index negative = 0;  // eigenvalues of D
 
   void include(const Growth& other) {
     multiplier = std::max(multiplier, other.multiplier);
     entry = std::max(entry, other.entry);
     definite = definite && other.definite;
     smallest_pivot = std::min(smallest_pivot, other.smallest_pivot);
+    negative += other.negative;
   }
 };
 

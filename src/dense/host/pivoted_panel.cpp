@@ -88,7 +88,8 @@ template <class F> void PivotedPanel<F>::record(Range steps, Outcome& outcome) c
     const Index count = tile_.rows.end - j;
     outcome.growth.include({largest_of(copy_[0].at(j + 1, j), count - 1), largest_of(copy_[1].at(j, j), count),
                             state == PivotState::single && is_positive(d.diagonal[j]),
-                            pivot_size(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1)});
+                            pivot_size(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1),
+                            negative_eigenvalues(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1)});
   }
 }
 

@@ -7,10 +7,11 @@
 namespace frond {
 namespace {
 
-// Parts::doubt is a bound on how far b can be outside the range. Under the first of these a solution stands without a
-// look at the rank; under the second, if only new factors could tell the rank.
+// Limits on a Doubt. Under the first a solution stands without a look at the rank; under the others, if only new
+// factors could tell the rank.
 template <class T> const double slight_doubt = std::pow(epsilon<T>, 0.625);
 template <class T> const double moderate_doubt = std::pow(epsilon<T>, 0.375);
+template <class T> const double moderate_residual = std::sqrt(epsilon<T>) / 2;
 // Over this, the roundoff of the factors costs x so many of its digits that it is worth winning them back.
 constexpr double costly_roundoff = 1e-3;
 
@@ -76,6 +77,9 @@ template <class T> bool CheckedSolve<T>::may_be_singular() {
 
 template <class T> auto CheckedSolve<T>::judge_as_nonsingular() -> Verdict {
   if (is_accurate()) return accept();
+  // A replaced pivot is roundoff in the equilibrated matrix, which need not be so in the caller's units.
+  const bool is_perturbed = settings_.singular == OnSingular::perturb && strategy_.has_replaced_pivots();
+  if (is_perturbed && refinement_.accuracy().equilibrated_error <= settings_.tolerance) return accept();
   const bool is_at_roundoff = !meets_tolerance() && refinement_.accuracy().backward_error <= epsilon<T>;
   if (!is_at_roundoff && strategy_.escalate()) return Verdict::solve_again;
   if (meets_tolerance()) return accept();
@@ -85,30 +89,43 @@ template <class T> auto CheckedSolve<T>::judge_as_nonsingular() -> Verdict {
 template <class T>
 auto CheckedSolve<T>::judge_as_suspect(const Equations<T>& equations, DenseView<T> x, SolveReport& report) -> Verdict {
   SingularBlock<T> block(system_, factors_, rank_, refinement_, equations);
-  const double doubt = block.doubt();
-  // 1. The solution itself shows that b is in the range.
-  // A multigrid cycle that asks for a projection needs an x without the null vectors that roundoff would add.
+  const auto [residual, doubt] = block.doubt();
+  const bool is_shifted = factors_.shift() > 0;
+
+  // 1. The solution itself shows that b is in the range. A multigrid cycle, which asks for a projection, also needs it
+  // free of the null vectors that roundoff adds.
   const bool projects = settings_.singular == OnSingular::project;
   if (is_accurate() && doubt <= (projects ? 1000 * epsilon<T> : slight_doubt<T>)) return accept();
 
   // 2. These factors show the rank.
-  const Rank rank = factors_.shift() > 0 ? Rank::deficient : rank_.inspect();
+  const Rank rank = is_shifted ? Rank::too_many_hidden : rank_.inspect();
   if (rank == Rank::deficient) return judge_as_singular(block, equations.operation, x, report);
   if (rank == Rank::full) {
     if (doubt > costly_roundoff && meets_tolerance()) refinement_.polish(costly_roundoff, report);
     return judge_as_nonsingular();
   }
 
-  // 3. They do not, but b is so near the range that it does not matter.
-  const bool is_good = rank_.is_known_singular() || rank_.has_given_up() ? meets_tolerance() : is_accurate();
-  const double allowed = rank_.has_given_up() ? RankSearch<T>::usual_allowance.as_given : moderate_doubt<T>;
-  if (is_good && doubt <= allowed && (factors_.symmetric() || rank_.has_given_up())) return accept();
+  // 3. They do not, but the solution is so good that it does not matter.
+  const bool is_good = rank_.is_known_singular() ? meets_tolerance() : is_accurate();
+  if (is_good && factors_.symmetric() && doubt <= moderate_doubt<T> && residual <= moderate_residual<T>)
+    return accept();
 
-  // 4. Other factors may.
+  // 4. A shift projects on many null vectors without counting them.
+  if (is_shifted) return judge_as_singular(block, equations.operation, x, report);
+  if (rank == Rank::too_many_hidden && factors_.symmetric() && !has_shift_failed_) {
+    rank_.factor_with_shift();
+    return Verdict::solve_again;
+  }
+
+  // 5. Other factors may show the rank.
   if (!rank_.has_given_up()) {
     if (rank_.resolve() == Rank::unclear) strategy_.end_detour();
     return Verdict::solve_again;
   }
+
+  // 6. None do, and only the solution can show that b is near enough to the range.
+  const double allowed = RankSearch<T>::usual_allowance.as_given;
+  if (meets_tolerance() && doubt <= allowed) return accept();
   if (doubt <= allowed || (!rank_.is_known_singular() && !meets_tolerance())) refuse_inaccurate();
   if (!rank_.is_known_singular())
     fail(ErrorCode::inaccurate, "no factors are accurate enough to show whether the matrix is singular");
@@ -130,7 +147,7 @@ auto CheckedSolve<T>::judge_as_singular(SingularBlock<T>& block, Operation opera
   // A shift takes the smallest eigenvalues for zeros, so only the null vectors themselves can refuse.
   if (is_shifted) {
     has_shift_failed_ = true;
-    rank_.resolve();
+    if (rank_.resolve() == Rank::unclear) strategy_.end_detour();
     return Verdict::solve_again;
   }
   if (!projection.is_allowed) refuse_inconsistent(projection.share);

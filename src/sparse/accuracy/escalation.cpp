@@ -138,14 +138,11 @@ template <class T> Inertia Escalation<T>::inertia() {
     fail(ErrorCode::invalid_state, "only a Hermitian or real symmetric matrix has an inertia, and this one is ",
          is_complex<T> && factors_.symmetric() ? "complex symmetric" : "general");
   if (report_.inertia) return *report_.inertia;
-  const bool is_singular = !has_plain_pivots() && rank_deficiency() > 0;
-  Inertia inertia = inertia_of(factors_.pivots());
-  if (is_singular) {
-    const Inertia hidden = inertia_of_hidden(rank_.deflated(Operation::plain));
-    inertia = {inertia.positive - hidden.positive, inertia.negative - hidden.negative,
-               inertia.zero + hidden.positive + hidden.negative};
-  }
-  return report_.inertia.emplace(inertia);
+  // By Sylvester's law the signs are those of D, but for the pivots that hide null vectors.
+  const Offset zero = has_plain_pivots() ? 0 : rank_deficiency();
+  const Offset negative =
+      factors_.status().negative - (zero > 0 ? count_hidden_as_negative(rank_.deflated(Operation::plain)) : 0);
+  return report_.inertia.emplace(Inertia{pattern_.n - negative - zero, negative, zero});
 }
 
 template <class T> Determinant<T> Escalation<T>::determinant() {

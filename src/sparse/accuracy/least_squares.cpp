@@ -3,6 +3,25 @@
 #include <utility>
 
 namespace frond {
+namespace {
+
+// The hidden null vectors, and those of the dropped pivots if they are few. One long vector may dominate all of the
+// latter, so each is refined again when the others have been taken from it.
+template <class T> Basis<Wide<T>> stored_null_vectors(const Deflated<T>& matrix) {
+  constexpr std::size_t few = 24;
+  const std::size_t dropped = matrix.dropped_unknowns.size();
+  Basis<Wide<T>> basis = matrix.right;
+  for (std::size_t k = 0; k < dropped && dropped <= few; ++k) {
+    HostVector<Wide<T>> unit(dropped, 0);
+    unit[k] = 1;
+    HostVector<Wide<T>> v = matrix.null_vector(unit);
+    for (int step = 0; step < 2; ++step) v = matrix.refined(orthogonalized(std::move(v), basis));
+    extend(basis, std::move(v));
+  }
+  return basis;
+}
+
+}  // namespace
 
 template <class T>
 LeastSquares<T>::LeastSquares(Deflated<T> matrix, std::vector<double> shifts, const Parts& parts, double tolerance,
@@ -13,15 +32,8 @@ LeastSquares<T>::LeastSquares(Deflated<T> matrix, std::vector<double> shifts, co
       parts_(parts),
       tolerance_(tolerance),
       allowance_(allowance),
-      stored_(matrix_.left) {
-  constexpr std::size_t few = 24;
-  if (const std::size_t dropped = matrix_.dropped_equations.size(); dropped <= few)
-    for (std::size_t k = 0; k < dropped; ++k) {
-      Vector unit(dropped, 0);
-      unit[k] = 1;
-      const Vector u = adjoint_.null_vector(unit);
-      extend(stored_, difference(u, adjoint_.solve(adjoint_.a.product(u))));
-    }
+      left_(stored_null_vectors(adjoint_)),
+      right_(stored_null_vectors(matrix_)) {
   metrics_ = {metric_for(parts.given_units()), metric_for(std::vector<double>(matrix_.a.n(), 1))};
 }
 
@@ -32,7 +44,7 @@ template <class T> auto LeastSquares<T>::metric_for(std::vector<double> weights)
     metric.weights[i] /= lightest;
     metric.reciprocals[i] = 1 / metric.weights[i];
   }
-  for (const Vector& u : stored_) extend(metric.left_null_vectors, weighted(u, metric.reciprocals));
+  for (const Vector& u : left_) extend(metric.left_null_vectors, weighted(u, metric.reciprocals));
   return metric;
 }
 
@@ -79,7 +91,7 @@ auto LeastSquares<T>::solve_in(const Metric& metric, const Vector& b, int steps,
     add_multiple(1, outside, left_out);
     solution.share = parts_.share(left_out, b);
     if (!allowance_.covers(solution.share)) return solution;
-    add_multiple(1, matrix_.solve(difference(std::move(r), outside)), solution.x);
+    add_multiple(1, orthogonalized(matrix_.solve(difference(std::move(r), outside)), right_), solution.x);
     solution.in_range = matrix_.a.product(solution.x);
     r = difference(difference(b, left_out), solution.in_range);
     report.refinement_steps = std::max(report.refinement_steps, step);
@@ -157,7 +169,7 @@ auto LeastSquares<T>::project_on_null_vectors(const Metric& metric, const Vector
 
 template <class T> bool LeastSquares<T>::is_swamped(const Vector& x, const Array<double>& unknown_scales) const {
   constexpr double most_of_it = 10;
-  const Vector rest = orthogonalized(x, matrix_.right);
+  const Vector rest = orthogonalized(x, right_);
   return !(parts_.largest_passed_on(x) <= most_of_it * parts_.largest_passed_on(rest)) &&
          !(largest_entry(weighted(x, unknown_scales)) <= most_of_it * largest_entry(weighted(rest, unknown_scales)));
 }

@@ -35,8 +35,8 @@ template <class T> class LeastSquares {
   // without converging, once the share is seen to exceed the allowance. Where the null vectors are too many to store,
   // `is_patient` lets it iterate for hundreds of solves.
   Solution solve(const Vector& b, bool is_patient, SolveReport& report) const;
-  bool stores_null_vectors() const { return shifts_.empty() && std::ssize(stored_) == matrix_.nullity(); }
-  // Whether the hidden null vectors make up nearly all of x, in both units.
+  bool stores_null_vectors() const { return shifts_.empty() && std::ssize(left_) == matrix_.nullity(); }
+  // Whether the stored null vectors make up nearly all of x, in both units.
   bool is_swamped(const Vector& x, const Array<double>& unknown_scales) const;
 
  private:
@@ -58,7 +58,7 @@ template <class T> class LeastSquares {
   const Parts& parts_;
   double tolerance_;
   Allowance allowance_;
-  Basis<Wide<T>> stored_;  // left null vectors: the hidden ones, and those of the dropped pivots if they are few
+  Basis<Wide<T>> left_, right_;    // the null vectors that are stored
   std::array<Metric, 2> metrics_;  // the caller's and the equilibrated one
 };
 

@@ -1,16 +1,13 @@
 #include "sparse/accuracy/null_space.hpp"
 
-#include <numeric>
-
 #include "dense/threshold_pivoting.hpp"
-#include "sparse/accuracy/pivot_facts.hpp"
 
 namespace frond {
 
 template <class T> auto Deflated<T>::null_vector(const Vector& values) const -> Vector {
   Vector v(a.n(), 0);
   for (std::size_t k = 0; k < values.size(); ++k) v[dropped_unknowns[k]] = values[k];
-  return difference(v, solve(a.product(v)));
+  return refined(v);
 }
 
 template <class T> auto Deflated<T>::dropped_residuals(const Vector& b) const -> Vector {
@@ -50,7 +47,10 @@ template <class T> class NullSearch {
         if (!is_annihilated(pair)) return Rank::unclear;
         extend(found_.left, pair.left);
         extend(found_.right, pair.right);
-        if (std::ssize(found_.right) > most_hidden) return Rank::too_many_hidden;
+        // Tiny pivots in a chain multiply, and the roundoff of a solve with them swamps all else.
+        const bool is_chained = pair.singular_value < std::pow(roundoff, 1.5) && found_.dropped_unknowns.empty();
+        if (std::ssize(found_.right) > most_hidden || (is_chained && most_hidden < most_hidden_of_all))
+          return Rank::too_many_hidden;
         continue;
       }
       // The factors must be right about this direction, and their errors too small to hide a null vector behind it.
@@ -61,6 +61,7 @@ template <class T> class NullSearch {
       // Only a graded matrix has such a singular value without being singular, and a null vector may come after it.
       ++graded;
     }
+    if (!rest_is_solvable()) return Rank::unclear;
     return found_.nullity() > 0 ? Rank::deficient : Rank::full;
   }
 
@@ -74,10 +75,10 @@ template <class T> class NullSearch {
     for (std::size_t k = 0; k < values.size(); ++k) values[k] = values[k] * std::sqrt(of_right[k]);
     Pair pair;
     for (int step = 0; step < 2; ++step) {
-      pair.right = refined_null_vector(found_, values);
+      pair.right = found_.refined(found_.null_vector(values));
       values = weighted(in_dropped_equations(found_, pair.right), of_left);
       if (normalize(values) == 0) return true;
-      pair.left = refined_null_vector(adjoint, values);
+      pair.left = adjoint.refined(adjoint.null_vector(values));
       values = weighted(in_dropped_equations(adjoint, pair.left), of_right);
       if (normalize(values) == 0) return true;
     }
@@ -99,6 +100,21 @@ template <class T> class NullSearch {
 
     bool is_within(double roundoffs) const { return form <= roundoffs * roundoff * bound; }
   };
+
+  // A null vector that the factors do not show would leave its share of a random b, about 1 / sqrt(n), in the residual.
+  bool rest_is_solvable() const {
+    Vector b = random_values<W>(pattern_.n, 0), x(pattern_.n, 0);
+    normalize(b);
+    Vector r = b;
+    for (int step = 0; step < 6; ++step) {
+      add_multiple(1, found_.solve(r), x);
+      r = difference(b, found_.a.product(x));
+      for (const Index i : found_.dropped_equations) r[i] = 0;
+      r = orthogonalized(std::move(r), found_.left);
+      if (length(r) <= 1e-4 / std::sqrt(pattern_.n) + 8 * roundoff * length(x)) return true;
+    }
+    return false;
+  }
 
   Pair inverse_iteration() {
     Pair pair{random_values<W>(pattern_.n, searched_.right.size() + 1)};
@@ -124,8 +140,8 @@ template <class T> class NullSearch {
   Distance refine(Pair& pair) const {
     Distance distance{HUGE_VAL, 1};
     for (int step = 0; step < 4; ++step) {
-      pair.right = difference(pair.right, searched_.solve(searched_.a.product(pair.right)));
-      pair.left = difference(pair.left, adjoint_.solve(adjoint_.a.product(pair.left)));
+      pair.right = searched_.refined(pair.right);
+      pair.left = adjoint_.refined(pair.left);
       normalize(pair.right);
       normalize(pair.left);
       const double before = distance.form;
@@ -151,11 +167,6 @@ template <class T> class NullSearch {
       bound += in_row * entries_.row_scales[i] * magnitude(pair.left[i]);
     }
     return {magnitude(dot(pair.left, searched_.a.product(pair.right))), bound};
-  }
-
-  static Vector refined_null_vector(const Deflated<T>& matrix, const Vector& values) {
-    const Vector v = matrix.null_vector(values);
-    return difference(v, matrix.solve(matrix.a.product(v)));
   }
 
   // The Schur complement times the values of v at the dropped unknowns, free of the error in its other entries.
@@ -192,8 +203,8 @@ Rank find_null_spaces(Deflated<T>& matrix, const Pattern& pattern, const EntrySi
   return rank == Rank::deficient && !search.dropped_pivots_are_null() ? Rank::wrongly_dropped : rank;
 }
 
-// It is the inertia of V^H M^-1 V, for the null vectors V and the product M of the factors.
-template <class T> Inertia inertia_of_hidden(const Deflated<T>& matrix) {
+// They are those of V^H M^-1 V, for the null vectors V and the product M of the factors.
+template <class T> Index count_hidden_as_negative(const Deflated<T>& matrix) {
   using W = Wide<T>;
   const auto order = Index(matrix.right.size());
   std::vector<W> lower(order * order), upper(order * order), workspace(2 * order);
@@ -216,13 +227,16 @@ template <class T> Inertia inertia_of_hidden(const Deflated<T>& matrix) {
                        workspace.data()};
   ThresholdElimination(SerialTeam(), is_complex<T> ? Method::ldlh : Method::ldlt, panel, {.threshold = 0.4})
       .run(0, order);
-  return inertia_of(pivots);
+  Index negative = 0;
+  for (Index j = 0; j < order; ++j)
+    negative += negative_eigenvalues(panel.states[j], panel.diagonal[j], panel.subdiagonal + j, panel.diagonal + j + 1);
+  return negative;
 }
 
 #define INSTANTIATE(T)                                                                            \
   template struct Deflated<T>;                                                                    \
   template Rank find_null_spaces(Deflated<T>&, const Pattern&, const EntrySizes&, double, Index); \
-  template Inertia inertia_of_hidden(const Deflated<T>&);
+  template Index count_hidden_as_negative(const Deflated<T>&);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace frond

@@ -19,6 +19,10 @@ enum class Rank {
   unclear,          // the factors are too inaccurate to tell
 };
 
+// Each stored null vector costs about ten solves, so past the first number a factorization that drops them is cheaper.
+// The second is the last resort.
+constexpr Index few_hidden = 12, most_hidden_of_all = 100;
+
 // op(A) without its null spaces, where it has an inverse.
 template <class T> struct Deflated {
   using Vector = HostVector<Wide<T>>;
@@ -31,6 +35,8 @@ template <class T> struct Deflated {
   Index nullity() const { return Index(right.size() + dropped_unknowns.size()); }
 
   Vector solve(Vector b) const { return orthogonalized(a.solve(orthogonalized(std::move(b), left)), right); }
+  // A step of iterative refinement on op(A) v = 0.
+  Vector refined(const Vector& v) const { return difference(v, solve(a.product(v))); }
   // The null vector with the given values at the dropped unknowns.
   Vector null_vector(const Vector& values) const;
   // What a solve leaves of b in the dropped equations: the product of each one's left null vector with b.
@@ -43,7 +49,7 @@ template <class T>
 Rank find_null_spaces(Deflated<T>& matrix, const Pattern& pattern, const EntrySizes& entries, double growth,
                       Index most_hidden);
 
-// The signs that the factors of a Hermitian matrix give to its stored null vectors.
-template <class T> Inertia inertia_of_hidden(const Deflated<T>& matrix);
+// How many negative eigenvalues the factors of a Hermitian matrix have in place of its stored null vectors.
+template <class T> Index count_hidden_as_negative(const Deflated<T>& matrix);
 
 }  // namespace frond

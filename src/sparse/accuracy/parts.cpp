@@ -66,13 +66,16 @@ std::vector<double> Parts::largest(const HostVector<W>& v, const std::vector<dou
 }
 
 template <class W>
-double Parts::doubt(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r, double roundoff) const {
+Doubt Parts::doubt(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r, double roundoff) const {
   const std::vector<double> x_sizes = largest(x, weights_[0]);
-  double worst = 0;
+  Doubt worst;
   for (const bool given : {false, true}) {
     const std::vector<double> b_sizes = largest(b, weights_[given]), r_sizes = largest(r, weights_[given]);
-    for (Index p = 0; p < count_; ++p)
-      worst = std::max(worst, ratio(r_sizes[p] + roundoff * x_sizes[p] * (given ? heaviest_[p] : 1), b_sizes[p]));
+    for (Index p = 0; p < count_; ++p) {
+      worst.residual = std::max(worst.residual, ratio(r_sizes[p], b_sizes[p]));
+      worst.bound =
+          std::max(worst.bound, ratio(r_sizes[p] + roundoff * x_sizes[p] * (given ? heaviest_[p] : 1), b_sizes[p]));
+    }
   }
   return worst;
 }
@@ -116,9 +119,9 @@ template <class W> std::vector<double> Parts::sizes_of(const HostVector<W>& b) c
   return sizes;
 }
 
-#define INSTANTIATE(W)                                                                                          \
-  template double Parts::doubt(const HostVector<W>&, const HostVector<W>&, const HostVector<W>&, double) const; \
-  template Share Parts::share(const HostVector<W>&, const HostVector<W>&) const;                                \
+#define INSTANTIATE(W)                                                                                         \
+  template Doubt Parts::doubt(const HostVector<W>&, const HostVector<W>&, const HostVector<W>&, double) const; \
+  template Share Parts::share(const HostVector<W>&, const HostVector<W>&) const;                               \
   template std::vector<double> Parts::sizes_of(const HostVector<W>&) const;
 INSTANTIATE(double)
 INSTANTIATE(Complex<double>)

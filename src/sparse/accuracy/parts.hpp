@@ -16,15 +16,19 @@ struct Share {
   double at_worst = 0;  // in the 2-norm or the 1-norm, in the caller's units or equilibrated
 };
 
+// How far a solution x, with the residual r, leaves it open that b is outside the range, in the worst part.
+struct Doubt {
+  double residual = 0;  // |r| / |b|
+  double bound = 0;     // (|r| + roundoff |A| |x|) / |b|, which bounds the share outside should A be singular
+};
+
 class Parts {
  public:
   // Of A, or of its transpose.
   Parts(const Pattern& pattern, const EntrySizes& entries, bool transposed);
 
-  // A bound on the share of b that is outside the range, should A be singular: (|r| + roundoff |A| |x|) / |b|, where r
-  // is the residual of x.
   template <class W>
-  double doubt(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r, double roundoff) const;
+  Doubt doubt(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r, double roundoff) const;
   template <class W> Share share(const HostVector<W>& vector, const HostVector<W>& b) const;
   // For each row, the power of two near the size of b in its part, or zero if that is zero.
   template <class W> std::vector<double> sizes_of(const HostVector<W>& b) const;

@@ -5,20 +5,15 @@
 namespace frond {
 namespace {
 
-// A pivot of order 1 or 2.
-template <class W> struct Block {
-  int order;
-  W determinant, first;
-};
-
-template <class T, class Visit> void for_blocks(const Pivots<T>& pivots, bool hermitian, Visit visit) {
+// Visits the determinant of each pivot, of order 1 or 2.
+template <class T, class Visit> void for_determinants(const Pivots<T>& pivots, bool hermitian, Visit visit) {
   using W = Wide<T>;
   for (std::size_t step = 0; step < pivots.states.size(); ++step) {
     const W a(pivots.diagonal[step]);
-    if (pivots.states[step] == PivotState::single) visit(Block<W>{1, a, a});
+    if (pivots.states[step] == PivotState::single) visit(a);
     if (pivots.states[step] != PivotState::pair_first) continue;
     const W b(pivots.subdiagonal[step]), c(pivots.diagonal[step + 1]);
-    visit(Block<W>{2, a * c - b * conjugate_if(hermitian, b), a});
+    visit(a * c - b * conjugate_if(hermitian, b));
   }
 }
 
@@ -44,27 +39,15 @@ template <class T> Index count_pivots_under(const Pivots<T>& pivots, double size
   return count;
 }
 
-template <class T> Inertia inertia_of(const Pivots<T>& pivots) {
-  Inertia inertia;
-  for_blocks(pivots, true, [&](const auto& block) {
-    if (block.order == 2 && real_part(block.determinant) < 0)
-      ++inertia.positive, ++inertia.negative;
-    else
-      (real_part(block.first) > 0 ? inertia.positive : inertia.negative) += block.order;
-  });
-  inertia.zero = std::ssize(pivots.states) - inertia.positive - inertia.negative;
-  return inertia;
-}
-
 template <class T>
 Determinant<T> determinant_of(const Pivots<T>& pivots, Method method, const AssemblyTree& tree,
                               const EntrySizes& scales) {
   if (std::ranges::any_of(pivots.states, is_dropped)) return {};
   Wide<T> mantissa(is_odd(pivots.rows, tree.row_order) == is_odd(pivots.columns, tree.column_order) ? 0.5 : -0.5);
   Offset exponent = 1;
-  for_blocks(pivots, is_hermitian(method), [&](const auto& block) {
+  for_determinants(pivots, is_hermitian(method), [&](Wide<T> of_pivot) {
     int shift = 0;
-    mantissa *= block.determinant;
+    mantissa *= of_pivot;
     std::frexp(magnitude(T(mantissa)), &shift);
     mantissa = mantissa * std::ldexp(1, -shift);
     exponent += shift;
@@ -76,7 +59,6 @@ Determinant<T> determinant_of(const Pivots<T>& pivots, Method method, const Asse
 
 #define INSTANTIATE(T)                                         \
   template Index count_pivots_under(const Pivots<T>&, double); \
-  template Inertia inertia_of(const Pivots<T>&);               \
   template Determinant<T> determinant_of(const Pivots<T>&, Method, const AssemblyTree&, const EntrySizes&);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -9,9 +9,6 @@ namespace frond {
 // Of those that were not dropped, by pivot_size.
 template <class T> Index count_pivots_under(const Pivots<T>& pivots, double size);
 
-// Of a Hermitian matrix, by Sylvester's law.
-template <class T> Inertia inertia_of(const Pivots<T>& pivots);
-
 // Of the matrix as given, from the pivots of the scaled one.
 template <class T>
 Determinant<T> determinant_of(const Pivots<T>& pivots, Method method, const AssemblyTree& tree,

@@ -44,10 +44,12 @@ template <class T> Probe probe_factors(System<T>& system, Factors<T>& factors) {
   system.copy(1, random_values<T>(factors.n(), 0).data(), b.get());
   a.normalize(b.get());
 
-  // A random b has about 1 / sqrt(n) along u, and under 1e-4 of that once in ten thousand times.
+  // A random b has about 1 / sqrt(n) along u. That it has under 1e-4 of that is unlikely, and under 1e-7 all but
+  // impossible.
   const double unlikely = 1e-4 / std::sqrt(factors.n());
   const Trial<T> random = try_solve(a, b.get(), unlikely);
-  if (random.doubt() < unlikely || !(random.roundoff() < 1)) return {random.doubt() < unlikely, random.first_residual};
+  if (random.doubt() < 1e-3 * unlikely) return {true, random.first_residual};
+  if (!(random.roundoff() < 1)) return {false, random.first_residual};
 
   // If the factors show the null vector, x has turned towards it. If their errors hide it, it has stayed in the
   // residual. The factors of a Hermitian matrix test both at once.
@@ -58,7 +60,8 @@ template <class T> Probe probe_factors(System<T>& system, Factors<T>& factors) {
   const Trial<T> aligned = try_solve(a.adjoint(), b.get(), unaligned);
   if (!(aligned.doubt() < unaligned)) return {false, random.first_residual};
   const bool errors_are_small = 16 * factors.status().growth * aligned.size * factors.epsilon() < 1;
-  if (errors_are_small || (is_self_adjoint && random.residual * aligned.residual < unlikely))
+  if (errors_are_small || random.doubt() < unlikely ||
+      (is_self_adjoint && random.residual * aligned.residual < unlikely))
     return {true, random.first_residual};
   return {try_solve(a, random.r.get(), unlikely).doubt() < unlikely, random.first_residual};
 }

@@ -3,12 +3,6 @@
 #include "sparse/accuracy/pivot_facts.hpp"
 
 namespace frond {
-namespace {
-
-// Each stored null vector costs about ten solves, so past the first number a factorization that drops them is cheaper.
-constexpr Index few_hidden = 12, most_hidden = 100;
-
-}  // namespace
 
 template <class T> void RankSearch<T>::forget() {
   findings_.reset();
@@ -96,7 +90,7 @@ template <class T> bool RankSearch<T>::needs_better_factors(Rank rank) {
   if (rank == Rank::too_many_hidden) return false;
   if (strategy_.dropped_size() == 0) return !is_known_singular_;
   if (factors_.rules().whole_front) return false;
-  return rank == Rank::unclear || !factors_.is_self_adjoint() || inertia_of(factors_.pivots()).negative > 0;
+  return rank == Rank::unclear || !factors_.is_self_adjoint() || factors_.status().negative > 0;
 }
 
 // Roundoff leaves a null pivot anywhere from zero to many digits above the unit roundoff. This bisects for a size under
@@ -126,7 +120,7 @@ template <class T> Rank RankSearch<T>::resolve() {
   }
   // No size parts the null pivots from the others, so many vectors must be stored.
   strategy_.factor({.dropped_size = best_low == 0 && has_empty_row() ? epsilon<T> / 8 : best_low});
-  const Rank rank = search_null_spaces(most_hidden);
+  const Rank rank = search_null_spaces(most_hidden_of_all);
   if (rank == Rank::deficient) revealing_size_ = strategy_.dropped_size();
   if (rank == Rank::full || rank == Rank::deficient) return rank;
   has_given_up_ = true;

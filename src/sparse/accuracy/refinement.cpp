@@ -116,6 +116,9 @@ template <class T> void Refinement<T>::measure(bool was_corrected) {
     accuracy_.backward_error = std::max(accuracy_.backward_error, measures_.backward_error[c]);
     accuracy_.componentwise_error =
         std::max(accuracy_.componentwise_error, std::min(measures_.componentwise_error[c], change));
+    if (measures_.residual_size[c] > 0)
+      accuracy_.equilibrated_error =
+          std::max(accuracy_.equilibrated_error, measures_.residual_size[c] / measures_.x_size[c]);
     if (measures_.b_size[c] > 0)
       accuracy_.amplification = std::max(accuracy_.amplification, measures_.x_size[c] / measures_.b_size[c]);
   }

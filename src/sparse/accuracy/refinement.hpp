@@ -11,8 +11,9 @@ struct Accuracy {
   double backward_error = 0;
   // Zero unless the equations ask for it. Once a correction has hardly moved x, that counts instead if it is less.
   double componentwise_error = 0;
-  double amplification = 0;  // max|x| / max|b| in the equilibrated system
-  double change = HUGE_VAL;  // of x in the latest correction, relative to max|x|
+  double equilibrated_error = 0;  // by the norm of the equilibrated system alone
+  double amplification = 0;       // max|x| / max|b| in the equilibrated system
+  double change = HUGE_VAL;       // of x in the latest correction, relative to max|x|
 };
 
 // The backward errors to reach.
@@ -38,6 +39,11 @@ template <class T> class Refinement {
   const Accuracy& accuracy() const { return accuracy_; }
   // The solution so far, in the caller's numbering and units.
   const T* x() const { return x_; }
+  // A block like w, free until the next call.
+  T* borrow_workspace() {
+    has_residual_ = false;
+    return w_;
+  }
   void store();
 
  private:

@@ -7,18 +7,19 @@ SingularBlock<T>::SingularBlock(System<T>& system, Factors<T>& factors, RankSear
                                 const Equations<T>& equations)
     : system_(system), factors_(factors), rank_(rank), refinement_(refinement), equations_(equations) {
   equations_.residuals = Residuals::normwise;
-  const auto w = system.allocate(equations.columns);
-  system.load(equations_, w.get());
-  b_ = fetch(w.get(), &order(true));
-  system.residual(equations_, refinement.x(), w.get());
-  const std::vector<Vector> residuals = fetch(w.get(), &order(true));
+  T* w = refinement.borrow_workspace();
+  system.load(equations_, w);
+  b_ = fetch(w, &order(true));
+  system.residual(equations_, refinement.x(), w);
+  const std::vector<Vector> residuals = fetch(w, &order(true));
   x_ = fetch(refinement.x(), nullptr);
 
   constexpr double roundoff = 8 * epsilon<T>;  // two, of a typical equilibrated row's sum
   const Array<double>& unknown_scales = scales(false);
   for (Index c = 0; c < equations.columns; ++c) {
     for (Index j = 0; j < factors.n(); ++j) x_[c][j] = x_[c][j] / unknown_scales[j];
-    doubt_ = std::max(doubt_, rank.parts(equations.operation).doubt(b_[c], x_[c], residuals[c], roundoff));
+    const Doubt own = rank.parts(equations.operation).doubt(b_[c], x_[c], residuals[c], roundoff);
+    doubt_ = {std::max(doubt_.residual, own.residual), std::max(doubt_.bound, own.bound)};
   }
 }
 

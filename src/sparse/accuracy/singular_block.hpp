@@ -18,8 +18,8 @@ template <class T> class SingularBlock {
   SingularBlock(System<T>& system, Factors<T>& factors, RankSearch<T>& rank, Refinement<T>& refinement,
                 const Equations<T>& equations);
 
-  // Parts::doubt, of the worst column.
-  double doubt() const { return doubt_; }
+  // The worst over the columns.
+  Doubt doubt() const { return doubt_; }
 
   // For a matrix whose null spaces are known. Solves again for the part of b in the range and, if that is allowed and
   // has converged, makes the result the refinement's. With `is_accurate`, a column that no null vector swamps stays as
@@ -40,7 +40,7 @@ template <class T> class SingularBlock {
   Equations<T> equations_;
   std::vector<Vector> b_, x_;  // equilibrated
   Array<T> in_range_;          // the right-hand sides that the refinement has after a projection
-  double doubt_ = 0;
+  Doubt doubt_;
 };
 
 }  // namespace frond

@@ -71,6 +71,7 @@ template <class T> class Strategy {
   double dropped_size() const { return regularization_.dropped_size; }
   // Whether another scaling could make the matrix look much better conditioned.
   bool has_doubtful_scaling();
+  bool has_replaced_pivots() const;
   // Whether the growth has taken this share of the factors' digits.
   bool has_grown(double share_of_digits) const;
   [[noreturn]] void refuse_growth() const;
@@ -96,7 +97,6 @@ template <class T> class Strategy {
   void give_up_cholesky();
   void factor_by_recipe();
   PivotRules rules() const;
-  bool has_replaced_pivots() const;
   bool has_outgrown_matching(Index failed);
   void delay_failed_pivots(std::vector<Index>& distances);
 

@@ -22,6 +22,7 @@ struct FactorStatus {
   double growth = 0;      // the largest rough magnitude in L and U (0 for Cholesky); infinite if one is not finite
   bool definite = false;  // LDL: every pivot was a positive 1x1
   double smallest_pivot = ordinary_pivot;  // by pivot_size, of those that were not dropped, if any is smaller
+  Index negative = 0;                      // eigenvalues of D, if that is Hermitian
 };
 
 // Step by step, on the host. A front's steps are a permutation of its positions.

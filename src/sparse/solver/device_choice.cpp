@@ -52,9 +52,10 @@ bool DeviceChoice::gpu_before_ordering(const Pattern& pattern) const {
 }
 
 bool DeviceChoice::gpu_for(double flops) const {
+  // The flops may be a rough guess, so the margin is wide.
   constexpr double thread_flops_per_second = 3e10;
   return type_ == Device::Type::automatic &&
-         flops * (complex_ ? 4 : 1) > cold_start_seconds * thread_flops_per_second * request_.threads;
+         flops * (complex_ ? 4 : 1) > 2 * cold_start_seconds * thread_flops_per_second * request_.threads;
 }
 
 bool DeviceChoice::gpu_pays(const WorkModel& model, const Workload& work, const GpuTraits& gpu,

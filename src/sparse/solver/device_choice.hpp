@@ -15,7 +15,7 @@ double guess_flops(const Pattern& pattern);
 bool is_likely_to_be_matched(const Pattern& pattern);
 
 // What it costs to move a solver to a GPU, if CUDA has yet to start and if it is running.
-constexpr double cold_start_seconds = 1, warm_start_seconds = 0.02;
+constexpr double cold_start_seconds = 0.5, warm_start_seconds = 0.02;
 
 class DeviceChoice {
  public:
@@ -38,7 +38,7 @@ class DeviceChoice {
 
   // Before the ordering, which can then hide the GPU's start-up.
   bool gpu_before_ordering(const Pattern& pattern) const;
-  // Whether one factorization on the CPU would take longer than starting CUDA does.
+  // Whether one factorization on the CPU would take much longer than starting CUDA does.
   bool gpu_for(double flops) const;
   // Whether this GPU would save more than `start_seconds` of the work, with its factors in the precision that suits it.
   bool gpu_pays(const WorkModel& model, const Workload& work, const GpuTraits& gpu, double start_seconds) const;

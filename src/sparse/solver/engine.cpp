@@ -78,7 +78,8 @@ template <class T> std::unique_ptr<Engine<T>> Engine<T>::move_to_gpu(const T* va
     return nullptr;
   const DeviceChoice choice(job_.options, device_of(values), job_.settings.threads, is_complex<T>);
   const Factors<T>& factors = escalation_->factors();
-  const Workload work{factors.count() + 1, factors.applications() + 1, factors.applied_columns() + 1};
+  // A solver is taken to have as much work ahead as behind it.
+  const Workload work{2 * factors.count() + 1, 2 * factors.applications() + 1, 2 * factors.applied_columns() + 1};
   const double start_seconds = has_started_gpu || current_device() != none ? warm_start_seconds : cold_start_seconds;
   if (!choice.gpu_pays(model(choice), work, GpuTraits(), start_seconds)) return nullptr;
   const auto traits = trying_gpu(choice, [&] { return std::optional(gpu_module().traits(choice.choose().device)); });

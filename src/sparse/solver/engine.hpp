@@ -27,7 +27,7 @@ template <class T> class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  // An engine on a GPU that has read these values, once the work done here would have paid for its start. Otherwise
+  // An engine on a GPU that has read these values, once work like that done here would pay for its start. Otherwise
   // null.
   std::unique_ptr<Engine> move_to_gpu(const T* values);
   // Whether the host may take over after this error.

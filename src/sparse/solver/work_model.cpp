@@ -24,7 +24,8 @@ WorkModel::WorkModel(const Report& report, int scalar_bytes, bool complex, bool 
 
 double WorkModel::host_seconds(const Workload& work, int threads) const {
   const double flops_per_second = (is_double_ ? 3e10 : 6e10) * threads, bytes_per_second = 8e9 * std::min(threads, 8);
-  const double factorization = flops_ / flops_per_second + (2 * factor_bytes_ + 4 * matrix_bytes_) / bytes_per_second;
+  const double factorization =
+      flops_ / flops_per_second + (2 * factor_bytes_ + 4 * matrix_bytes_ + 50 * vector_bytes_) / bytes_per_second;
   const double solve = (2 * factor_bytes_ + 2 * matrix_bytes_) / bytes_per_second;
   return double(work.factorizations) * factorization + single_solves(work) * solve;
 }
@@ -35,8 +36,8 @@ double WorkModel::gpu_seconds(const Workload& work, const GpuTraits& gpu, bool s
   const double flops_per_second = single_rate / (is_double_ && !single_precision_factors ? gpu.single_to_double : 1);
   const double factor_bytes = factor_bytes_ / (single_precision_factors ? 2 : 1),
                bytes_per_second = gpu.bytes_per_second / 2;
-  const double seconds_per_copied_byte = data_on_device_ ? 0 : 1e-10;
-  constexpr double factorization_latency = 2e-3, solve_latency = 5e-4;
+  const double seconds_per_copied_byte = data_on_device_ ? 0 : 5e-11;
+  constexpr double factorization_latency = 1e-3, solve_latency = 3e-4;
   constexpr int refined_solves = 3;
 
   const double factorization = factorization_latency + flops_ / flops_per_second + 2 * factor_bytes / bytes_per_second +

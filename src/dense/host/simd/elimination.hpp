@@ -104,6 +104,7 @@ template <class Isa, class F> class Elimination {
       const F inverse = conjugate ? F(1 / real_part(pivot)) : F(1) / pivot;
       growth.entry = std::max<double>(growth.entry, size);
       growth.smallest_pivot = std::min<double>(growth.smallest_pivot, size);
+      growth.negative += real_part(pivot) < 0;
       growth.definite = growth.definite && is_positive(pivot);
       front.d.states[step] = PivotState::single;
       front.d.diagonal[step] = pivot;

@@ -39,7 +39,8 @@ template <class T> class CudaFactorization final : public Factorization<T> {
             .failed = call.failed,
             .growth = std::isnan(growth) ? HUGE_VAL : growth,
             .definite = !call.indefinite,
-            .smallest_pivot = call.smallest_pivot};
+            .smallest_pivot = call.smallest_pivot,
+            .negative = call.negative};
   }
 
   Pivots<T> pivots() const override {

@@ -82,7 +82,7 @@ template <class T> struct Call {
   unsigned tickets = 0, small_tickets = 0;  // the thread blocks that the kernels of a sweep of one column have started
 
   unsigned not_positive = unsigned(none);
-  Index null = 0, failed = 0;
+  Index null = 0, failed = 0, negative = 0;
   bool indefinite = false;
   unsigned growth = 0;  // the bits of a float, which may be NaN
   float smallest_pivot = ordinary_pivot;

@@ -33,6 +33,8 @@ template <class T> __device__ void count_step(const DeviceFronts<T>& data, Index
   Call<T>* call = data.call;
   note_pivot_size(call, pivot_size(state, pivot, data.subdiagonal + step, data.diagonal + step + 1));
   if (state != PivotState::single || !(real_part(pivot) > 0)) call->indefinite = true;
+  const int negative = negative_eigenvalues(state, pivot, data.subdiagonal + step, data.diagonal + step + 1);
+  if (negative > 0 && data.method != Method::lu) atomicAdd(&call->negative, negative);
   if (state == PivotState::null) atomicAdd(&call->null, 1);
   if (state == PivotState::failed) atomicAdd(&call->failed, 1);
 }

@@ -51,7 +51,8 @@ template <class F> FactorStatus FactorSweep<F>::factor(const F* entries, const P
           .failed = all.failed,
           .growth = cholesky ? 0 : std::max({all.growth.multiplier, all.growth.entry, plan_.fronts() > 0 ? 1.0 : 0.0}),
           .definite = !cholesky && method != Method::lu && all.growth.definite,
-          .smallest_pivot = all.growth.smallest_pivot};
+          .smallest_pivot = all.growth.smallest_pivot,
+          .negative = all.growth.negative};
 }
 
 template <class F> void FactorSweep<F>::Progress::reserve(const Tiling& tiling) {

@@ -63,6 +63,7 @@ FactorStatus RankFactors<T>::combine(const FactorStatus& of_subtrees, const Fact
         whole.not_positive = part.not_positive;
       whole.null += part.null, whole.failed += part.failed;
       whole.growth = std::max(whole.growth, part.growth);
+      whole.negative += part.negative;
       whole.definite = whole.definite && part.definite;
       whole.smallest_pivot = std::min(whole.smallest_pivot, part.smallest_pivot);
     }

@@ -178,6 +178,7 @@ template <class T> void TopFronts<T>::record(const Top& top, const FrontOutcome&
     const Step<T>& next = top.front.steps[j + (step.state == PivotState::pair_first)];
     status.smallest_pivot = std::min<double>(status.smallest_pivot,
                                              pivot_size(step.state, step.diagonal, &step.subdiagonal, &next.diagonal));
+    status.negative += negative_eigenvalues(step.state, step.diagonal, &step.subdiagonal, &next.diagonal);
     status.definite = status.definite && step.state == PivotState::single && real_part(step.diagonal) > 0 &&
                       step.diagonal == T(real_part(step.diagonal));
   }
