@@ -31,6 +31,10 @@ struct DistanceFromOne {
   __host__ __device__ double operator()(double u) const { return fabs(u - 1); }
 };
 
+struct Larger {
+  __host__ __device__ double operator()(double a, double b) const { return a < b ? b : a; }
+};
+
 double solve(int rank, int ranks) {
   const int first = unknowns * rank / ranks, rows = unknowns * (rank + 1) / ranks - first;
   thrust::device_vector<int> offsets(rows + 1), columns(stencil * rows);
@@ -49,7 +53,7 @@ double solve(int rank, int ranks) {
     else
       solver.refactor(values.data().get());
     solver.solve({u.data().get(), rows}, {u.data().get(), rows});
-    error = thrust::transform_reduce(u.begin(), u.end(), DistanceFromOne(), error, cuda::maximum<double>());
+    error = thrust::transform_reduce(u.begin(), u.end(), DistanceFromOne(), error, Larger());
   }
   MPI_Allreduce(MPI_IN_PLACE, &error, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   return error;

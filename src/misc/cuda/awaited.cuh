@@ -3,26 +3,27 @@
 #pragma once
 
 #include <cuda/atomic>
-#include <cuda/std/bit>
 
 #include "misc/scalar.hpp"
 
 namespace frond {
 
-template <class R> using BitsOf = std::conditional_t<sizeof(R) == 8, std::int64_t, std::int32_t>;
-
 template <class T> __device__ T awaited() {
   if constexpr (is_complex<T>)
     return {awaited<Real<T>>(), awaited<Real<T>>()};
+  else if constexpr (std::is_same_v<T, double>)
+    return __longlong_as_double(-1);
   else
-    return cuda::std::bit_cast<T>(BitsOf<T>{-1});
+    return __int_as_float(-1);
 }
 
 template <class T> __device__ bool is_awaited(T value) {
   if constexpr (is_complex<T>)
     return is_awaited(value.re) || is_awaited(value.im);
+  else if constexpr (std::is_same_v<T, double>)
+    return __double_as_longlong(value) == -1;
   else
-    return cuda::std::bit_cast<BitsOf<T>>(value) == -1;
+    return __float_as_int(value) == -1;
 }
 
 // A value that happens to be that NaN becomes another.

@@ -5,6 +5,7 @@
 #include <cuda_runtime.h>
 #include <cusolverDn.h>
 
+#include "misc/cuda/older_toolkits.hpp"
 #include "misc/error.hpp"
 
 namespace frond {

@@ -13,9 +13,7 @@ void Graph::append(const void* kernel, const Grid& grid, void** arguments) {
                                         unsigned(grid.shared_bytes), arguments,   nullptr};
   cudaGraphNode_t node = nullptr;
   check(cudaGraphAddKernelNode(&node, graph_.get(), nullptr, 0, &parameters), "extend a graph");
-  cudaGraphEdgeData edge{};
-  if (overlap_) edge.from_port = cudaGraphKernelNodePortProgrammatic, edge.type = cudaGraphDependencyTypeProgrammatic;
-  if (last_) check(cudaGraphAddDependencies(graph_.get(), &last_, &node, &edge, 1), "extend a graph");
+  if (last_) check(add_edge(graph_.get(), last_, node, overlap_), "extend a graph");
   last_ = node;
 }
 

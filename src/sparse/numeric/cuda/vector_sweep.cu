@@ -27,7 +27,8 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
   // How much of the depth a warp loads at once: what its registers hold.
   static constexpr int trip = sizeof(T) < 16 ? 32 : backward ? 8 : 16;
   // Going backward, the lanes stand in four groups that each take every fourth column.
-  static constexpr int group = 8, groups = warp_size / group;
+  static constexpr int group = 8;
+  [[maybe_unused]] static constexpr int groups = warp_size / group;
 
   // Going backward, a lane's k-th row in a trip. It takes them in pairs, so that the first load brings a cache line.
   __device__ static int row_of(int k) {
