@@ -118,8 +118,6 @@ bool has_skipped() { return until_skip <= 0; }
     return checked<Role::role>(#name, __real_##name, __VA_ARGS__);           \
   }
 
-extern "C" cudaError_t __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void**, std::size_t, cudaStream_t);
-
 WRAP(makes, cudaStreamCreateWithPriority, (cudaStream_t * s, unsigned flags, int priority), s, flags, priority)
 WRAP(frees, cudaStreamDestroy, (cudaStream_t s), s)
 WRAP(uses, cudaStreamSynchronize, (cudaStream_t s), s)
@@ -134,9 +132,15 @@ WRAP(frees, cudaGraphExecDestroy, (cudaGraphExec_t graph), graph)
 WRAP(uses, cudaGraphLaunch, (cudaGraphExec_t graph, cudaStream_t s), graph, s)
 WRAP(uses, cudaLaunchKernelExC, (const cudaLaunchConfig_t* config, const void* kernel, void** values), config, kernel,
      values)
+WRAP(uses, cudaLaunchKernel,
+     (const void* kernel, dim3 grid, dim3 block, void** values, std::size_t bytes, cudaStream_t s), kernel, grid, block,
+     values, bytes, s)
+#if CUDART_VERSION >= 12030
+extern "C" cudaError_t __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void**, std::size_t, cudaStream_t);
 WRAP(uses, __cudaLaunchKernel,
      (cudaKernel_t kernel, dim3 grid, dim3 block, void** values, std::size_t bytes, cudaStream_t s), kernel, grid,
      block, values, bytes, s)
+#endif
 WRAP(uses, cudaMemcpyAsync, (void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t s), to,
      from, bytes, kind, s)
 WRAP(uses, cudaMemcpy2DAsync,
@@ -184,20 +188,33 @@ extern "C" cudaError_t __wrap_cudaSetDevice(int device) {
 REAL(cudaGetDevice)
 extern "C" cudaError_t __wrap_cudaGetDevice(int* device) { return *device = std::max(current, 0), cudaSuccess; }
 
+#if CUDART_VERSION < 13000
+REAL(cudaGetDeviceProperties_v2)
+extern "C" cudaError_t __wrap_cudaGetDeviceProperties_v2(cudaDeviceProp* properties, int /*device*/) {
+  return __real_cudaGetDeviceProperties_v2(properties, 0);
+}
+#else
 REAL(cudaGetDeviceProperties)
 extern "C" cudaError_t __wrap_cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   return __real_cudaGetDeviceProperties(properties, 0);
 }
+#endif
 
 REAL(cudaDeviceGetAttribute)
 extern "C" cudaError_t __wrap_cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   return __real_cudaDeviceGetAttribute(value, attribute, 0);
 }
 
+#if CUDART_VERSION < 12050
+REAL(cudaGetDriverEntryPoint)
+extern "C" cudaError_t __wrap_cudaGetDriverEntryPoint(const char* name, void** address, unsigned long long /*flags*/,
+                                                      cudaDriverEntryPointQueryResult* /*result*/) {
+#else
 REAL(cudaGetDriverEntryPointByVersion)
 extern "C" cudaError_t __wrap_cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned /*version*/,
                                                                unsigned long long /*flags*/,
                                                                cudaDriverEntryPointQueryResult* /*result*/) {
+#endif
   *address = std::map<std::string, void*>{{"cuCtxGetCurrent", reinterpret_cast<void*>(get_context)},
                                           {"cuCtxSetCurrent", reinterpret_cast<void*>(set_context)},
                                           {"cuDevicePrimaryCtxGetState", reinterpret_cast<void*>(get_state)}}
