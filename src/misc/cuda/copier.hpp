@@ -8,7 +8,8 @@
 namespace frond {
 
 // Copies between any two memories, in a stream's order. The driver moves pageable memory at a few GB/s, so long copies
-// go through pinned buffers that all threads fill or drain. Pageable memory is free for use on return.
+// go through pinned buffers that all threads fill or drain. A short copy may outlast the call, so both arrays must stay
+// until the stream has passed it.
 class Copier {
  public:
   Copier(cudaStream_t stream, int threads) : stream_(stream), threads_(threads) {}

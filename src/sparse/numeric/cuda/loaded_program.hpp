@@ -24,10 +24,11 @@ template <class T> class LoadedProgram {
       context.copy(part.tasks.data(), part.tasks.size(), tasks_.data() + count);
       count += std::ssize(part.tasks);
     }
+    context.finish();  // the parts need not outlive this call
   }
 
   void run(const Call<T>& call, const Monitor* monitor) {
-    context_.copy(&call, 1, data_.call);
+    upload(call);
     const bool traces = monitor && monitor->traces();
     if (++runs_ == 2 && suits_graph() && !traces) {
       Graph graph(overlap_);
@@ -47,6 +48,14 @@ template <class T> class LoadedProgram {
   }
 
  private:
+  // The copy may read its source as late as the stream reaches it, so the source is a member, kept until then.
+  void upload(const Call<T>& call) {
+    uploaded_.wait();
+    call_ = call;
+    context_.copy(&call_, 1, data_.call);
+    uploaded_.record(context_.stream());
+  }
+
   // The driver's queue is short, so the share of the launches that it has taken tells the progress.
   void send_all(const Monitor* monitor, std::optional<Timeline>& timeline) {
     constexpr std::size_t between_reports = 64;
@@ -123,6 +132,8 @@ template <class T> class LoadedProgram {
   DeviceFronts<T> data_;
   std::vector<Launch> launches_;
   DeviceArray<Task> tasks_;
+  Call<T> call_;
+  Event uploaded_;  // follows the latest copy of call_
   bool overlap_ = kernels_can_overlap();
   Offset runs_ = 0;
   std::optional<Graph> graph_;
