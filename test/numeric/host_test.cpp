@@ -8,7 +8,7 @@ Subject host(const std::string& name, InstructionSet set, int threads) {
   return subject(
       name,
       [=] {
-        if (set > best_instruction_set()) GTEST_SKIP() << "this processor lacks " << name_of(set);
+        if (!processor_runs(set)) GTEST_SKIP() << "this processor lacks " << name_of(set);
       },
       [=]<class F>(F, const Plan& plan, const Scatter& scatter, Method method) {
         return make_host_factorization<F>(plan, scatter, method, threads, set);

@@ -2,12 +2,16 @@
 
 namespace frond {
 
-// For the dense kernels. A processor that runs one runs those before it.
-enum class InstructionSet { portable, avx2, avx512 };
+// For the dense kernels.
+enum class InstructionSet { portable, avx2, avx512, neon };
 
+bool processor_runs(InstructionSet set);
 InstructionSet best_instruction_set();
 const char* name_of(InstructionSet set);
 
-constexpr int vector_bytes(InstructionSet set) { return 16 << int(set); }
+// The height of a strip. That is one register, or two of NEON's.
+constexpr int vector_bytes(InstructionSet set) {
+  return set == InstructionSet::portable ? 16 : set == InstructionSet::avx512 ? 64 : 32;
+}
 
 }  // namespace frond

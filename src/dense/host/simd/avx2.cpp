@@ -15,6 +15,7 @@ struct Avx2 {
   static constexpr int bytes = vector_bytes(InstructionSet::avx2);
   static constexpr int product_strips = 3;
   static constexpr int product_columns = 4;
+  template <class R> using Registers = simd::OneRegister<Avx2, R>;
   using Words = simd::VectorOf<std::int32_t, bytes>;
 
   static Words count_into(unsigned filled, int first) { return simd::count_by_table<Avx2>(filled, first); }

@@ -15,6 +15,7 @@ struct Avx512 {
   static constexpr int bytes = vector_bytes(InstructionSet::avx512);
   static constexpr int product_strips = 3;
   static constexpr int product_columns = 8;
+  template <class R> using Registers = simd::OneRegister<Avx512, R>;
   using Words = simd::VectorOf<std::int32_t, bytes>;
 
   static Words count_into(unsigned filled, int first) {

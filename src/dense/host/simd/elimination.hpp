@@ -52,8 +52,8 @@ template <class Isa, class F> class Elimination {
 
     void operator()(Vector entry, Vector multiplier) {
       const Vector entry_size = S::rough_magnitudes(entry), multiplier_size = S::rough_magnitudes(multiplier);
-      entries = entry_size > entries ? entry_size : entries;
-      multipliers = multiplier_size > multipliers ? multiplier_size : multipliers;
+      entries = S::larger(entry_size, entries);
+      multipliers = S::larger(multiplier_size, multipliers);
       poison += multiplier * Real<F>(0);
     }
 
@@ -64,7 +64,7 @@ template <class Isa, class F> class Elimination {
     }
 
     double largest(Vector sizes) const {
-      sizes = poison == 0 ? sizes : Vector{} + std::numeric_limits<Real<F>>::infinity();
+      sizes = S::choose(poison == 0, sizes, Vector{} + std::numeric_limits<Real<F>>::infinity());
       Real<F> size = 0;
       FROND_UNROLL
       for (int lane = 0; lane < S::lanes; ++lane) size = std::max(size, Real<F>(sizes[lane]));

@@ -7,6 +7,7 @@ struct Portable {
   static constexpr int bytes = vector_bytes(InstructionSet::portable);
   static constexpr int product_strips = 4;
   static constexpr int product_columns = 2;
+  template <class R> using Registers = simd::OneRegister<Portable, R>;
   using Words = simd::VectorOf<std::int32_t, bytes>;
 
   static Words count_into(unsigned filled, int first) { return simd::count_by_table<Portable>(filled, first); }

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 #include <utility>
 
 #include "dense/host/kernels.hpp"
@@ -44,5 +45,6 @@ inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 template <class F> const Kernels<F>& portable_kernels();
 template <class F> const Kernels<F>& avx2_kernels();
 template <class F> const Kernels<F>& avx512_kernels();
+template <class F> const Kernels<F>& neon_kernels();
 
 }  // namespace frond

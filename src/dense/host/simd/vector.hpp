@@ -1,39 +1,30 @@
-// One column of a strip in a register, with the real and imaginary parts of complex numbers interleaved.
+// One column of a strip in a vector, with the real and imaginary parts of complex numbers interleaved.
 //
-// An instruction set gives the size of its vectors, the shape of the product that fills its registers, and
-// select(low, high, choice), whose i-th 32-bit word is word choice[i] of the two vectors, or zero for a choice of -1.
-// count_into(filled, first) is the choice that spreads the words from `first` on over the bits set in `filled`.
+// An instruction set gives the size of its vectors, the Registers that hold one, the shape of the product that fills
+// all its registers, and two functions:
+// - The i-th 32-bit word of select(low, high, choice) is word choice[i] of the two vectors, or zero for a choice of -1.
+// - count_into(filled, first) is the choice that spreads the words from `first` on over the bits set in `filled`.
 #pragma once
 
-#include "dense/host/simd/target.hpp"
+#include "dense/host/simd/one_register.hpp"
 
 namespace frond::simd {
 
-template <class R, int bytes> struct VectorType {
-  typedef R Type __attribute__((vector_size(bytes)));  // NOLINT(modernize-use-using): g++ would drop the attribute
-};
-template <class R, int bytes> using VectorOf = typename VectorType<R, bytes>::Type;
-
-// For instruction sets with few enough words to list every choice.
-template <class Isa> typename Isa::Words count_by_table(unsigned filled, int first) {
-  typename Isa::Words choice;
-  std::memcpy(&choice, spreadings[filled].data(), sizeof choice);
+// For instruction sets with few enough words to list every choice. It gives the choice from word `start` on.
+template <class Isa, class Words = typename Isa::Words>
+Words count_by_table(unsigned filled, int first, int start = 0) {
+  Words choice;
+  std::memcpy(&choice, &spreadings[filled][start], sizeof choice);
   return (choice + first) | (choice < 0);
 }
 
-template <class Isa, class F> struct Simd {
+template <class Isa, class F> struct Simd : Isa::template Registers<Real<F>> {
   using R = Real<F>;
-  using Vector = VectorOf<R, Isa::bytes>;
+  using Registers = typename Isa::template Registers<R>;
+  using Vector = typename Registers::Vector;
   static constexpr int parts = is_complex<F> ? 2 : 1;
   static constexpr int lanes = Isa::bytes / sizeof(R);
   static constexpr Offset height = lanes / parts;
-
-  static Vector load(const F* from) {
-    Vector v;
-    std::memcpy(&v, from, sizeof v);
-    return v;
-  }
-  static void store(F* to, Vector v) { std::memcpy(static_cast<void*>(to), &v, sizeof v); }
 
   static F entry(Vector v, int row) {
     if constexpr (is_complex<F>)
@@ -76,12 +67,12 @@ template <class Isa, class F> struct Simd {
   static Vector conjugated(Vector v) { return is_complex<F> ? v * -alternating(Lanes()) : v; }
 
   static Vector rough_magnitudes(Vector v) {
-    const Vector size = v > -v ? v : -v;
+    const Vector size = Registers::larger(v, -v);
     return is_complex<F> ? size + exchange_parts(size, Lanes()) : size;
   }
 
   // Zeroes the rows up to and including `row`.
-  static Vector below(Vector v, Index row) { return row_numbers(Lanes()) > R(row) ? v : Vector{}; }
+  static Vector below(Vector v, Index row) { return Registers::choose(row_numbers(Lanes()) > R(row), v, Vector{}); }
 
   // A perfect shuffle, repeated log2(height) times, transposes.
   [[gnu::always_inline]] static void transpose(Vector (&square)[height]) {
@@ -112,21 +103,21 @@ template <class Isa, class F> struct Simd {
   using Lanes = std::make_integer_sequence<int, lanes>;
 
   template <int... i> static Vector alternating(std::integer_sequence<int, i...> /*lanes*/) {
-    return Vector{R(i % 2 ? 1 : -1)...};
+    return Registers::of_lanes(R(i % 2 ? 1 : -1)...);
   }
   template <int... i> static Vector row_numbers(std::integer_sequence<int, i...> /*lanes*/) {
-    return Vector{R(int{i / parts})...};
+    return Registers::of_lanes(R(int{i / parts})...);
   }
   template <int... i> static Vector exchange_parts(Vector v, std::integer_sequence<int, i...> /*lanes*/) {
-    return __builtin_shufflevector(v, v, (i ^ 1)...);
+    return Registers::template shuffle<(i ^ 1)...>(v, v);
   }
   template <int part, int... i> static Vector repeat_part(Vector v, std::integer_sequence<int, i...> /*lanes*/) {
-    return __builtin_shufflevector(v, v, (i / 2 * 2 + part)...);
+    return Registers::template shuffle<(i / 2 * 2 + part)...>(v, v);
   }
   // Takes rows in turn from the same half of a and of b.
   template <int half, int... i> static Vector zip(Vector a, Vector b, std::integer_sequence<int, i...> /*lanes*/) {
-    return __builtin_shufflevector(a, b,
-                                   (i / parts % 2 * lanes + (half * height + i / parts) / 2 * parts + i % parts)...);
+    return Registers::template shuffle<(i / parts % 2 * lanes + (half * height + i / parts) / 2 * parts +
+                                        i % parts)...>(a, b);
   }
 };
 
