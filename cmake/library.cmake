@@ -22,7 +22,7 @@ add_library(frond::frond ALIAS frond)
 target_sources(frond PRIVATE $<TARGET_OBJECTS:frond_core>)
 target_link_libraries(frond PRIVATE frond_dependencies)
 target_include_directories(frond PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_compile_features(frond PUBLIC cxx_std_20)
+target_compile_features(frond PUBLIC cxx_std_17)
 if(NOT SKBUILD)  # a wheel cannot hold the links that a version brings
   set_target_properties(frond PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -30,7 +30,7 @@ endif()
 set_target_properties(frond PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 target_link_options(frond PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 
-# The same library, for projects that have no C++ compiler to ask for C++20.
+# The same library, for projects that have no C++ compiler to ask for C++17.
 add_library(frond_c INTERFACE)
 add_library(frond::c ALIAS frond_c)
 set_target_properties(frond_c PROPERTIES EXPORT_NAME c)

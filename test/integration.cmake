@@ -23,8 +23,9 @@ else()
   skip_test(petsc.PlugIn "FROND_PETSC is off")
 endif()
 
-# Never built, since install.examples does that. It gives clang-tidy their compile commands.
-add_library(examples OBJECT EXCLUDE_FROM_ALL ../examples/eigen.cpp ../examples/finite_elements.cpp ../examples/solve.c)
+# Never built, since the tests of the installed package do that. It gives clang-tidy their compile commands.
+add_library(examples OBJECT EXCLUDE_FROM_ALL ../examples/eigen.cpp ../examples/finite_elements.cpp ../examples/solve.c
+            install/headers.cpp)
 target_link_libraries(examples PRIVATE frond Eigen3::Eigen)
 
 # The programs below are built without sanitizers, and cannot load a library that has them.
@@ -32,12 +33,22 @@ if(FROND_SANITIZE)
   return()
 endif()
 
-foreach(check install symbols examples manual)
+set(include_folders $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES> ${MPI_C_INCLUDE_DIRS})
+foreach(check install symbols headers examples manual)
   add_test(NAME install.${check}
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${check} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${check} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
+                   "-isystem$<JOIN:${include_folders},;-isystem>"
+           COMMAND_EXPAND_LISTS)
 endforeach()
 set_tests_properties(install.install PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(install.symbols install.examples install.manual PROPERTIES FIXTURES_REQUIRED installed)
+set_tests_properties(install.symbols install.headers install.examples install.manual
+                     PROPERTIES FIXTURES_REQUIRED installed)
+
+foreach(case OpenMpi Mpich OtherMpisScalapack NamedScalapack MklWithOpenMpi MklWithMpich LibSci WrapperWithScalapack
+             TooOldCuda)
+  add_test(NAME configure.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/configure.sh ${case} ${PROJECT_BINARY_DIR})
+  set_tests_properties(configure.${case} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endforeach()
 
 if(FROND_PYTHON)
   find_package(Python REQUIRED)

@@ -1,9 +1,10 @@
 // Borrowed views of the caller's arrays. Each array may be in host or in device memory; Frond finds out which.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
-#include <ranges>
+#include <iterator>
+#include <type_traits>
+#include <utility>
 
 namespace frond {
 
@@ -18,7 +19,8 @@ struct IndexArray {
   bool wide = false;
 
   IndexArray() = default;
-  template <std::signed_integral I> IndexArray(const I* indices) : data(indices), wide(sizeof(I) == 8) {
+  template <class I, class = std::enable_if_t<std::is_integral_v<I> && std::is_signed_v<I>>>
+  IndexArray(const I* indices) : data(indices), wide(sizeof(I) == 8) {
     static_assert(sizeof(I) == 4 || sizeof(I) == 8, "indices have 32 or 64 bits");
   }
 };
@@ -72,13 +74,11 @@ template <class T> struct DenseView {
   DenseView(T* data, std::int64_t rows, std::int64_t columns, std::int64_t leading_dimension)
       : data(data), rows(rows), columns(columns), leading_dimension(leading_dimension) {}
 
-  template <class Range>
-  requires requires(Range& range) { static_cast<T*>(std::ranges::data(range)); }
-  DenseView(Range&& range) : DenseView(std::ranges::data(range), std::ranges::ssize(range)) {}
+  template <class Range, class = decltype(static_cast<T*>(std::data(std::declval<Range&>())))>
+  DenseView(Range&& range) : DenseView(std::data(range), static_cast<std::int64_t>(std::size(range))) {}
 
-  template <class U>
-  requires std::same_as<const U, T> DenseView(const DenseView<U>& view)
-      : DenseView(view.data, view.rows, view.columns, view.leading_dimension) {}
+  template <class U, class = std::enable_if_t<std::is_same_v<const U, T>>>
+  DenseView(const DenseView<U>& view) : DenseView(view.data, view.rows, view.columns, view.leading_dimension) {}
 };
 
 // The system to solve with the factors of A.

@@ -23,7 +23,8 @@ struct Device {
 
   static Device cpu() { return {Type::cpu}; }
   static Device gpu(int index = -1) { return {Type::gpu, index}; }
-  bool operator==(const Device&) const = default;
+  bool operator==(const Device& other) const { return type == other.type && index == other.index; }
+  bool operator!=(const Device& other) const { return !(*this == other); }
 };
 
 struct FROND_EXPORT Options {

@@ -22,7 +22,10 @@ struct SolveReport {
 // How many eigenvalues of a Hermitian or real symmetric matrix have each sign.
 struct Inertia {
   std::int64_t positive = 0, negative = 0, zero = 0;
-  bool operator==(const Inertia&) const = default;
+  bool operator==(const Inertia& other) const {
+    return positive == other.positive && negative == other.negative && zero == other.zero;
+  }
+  bool operator!=(const Inertia& other) const { return !(*this == other); }
 };
 
 // mantissa * 2^exponent. The mantissa is zero, or has a magnitude in [1/2, 1).
