@@ -1,17 +1,16 @@
 // Poisson's equation on the unit cube with trilinear elements, on any number of ranks: mpirun -n 4 distributed.
 // Each rank assembles a slab of the elements and passes its triplets as they are; Frond sums what the slabs share.
 #include <array>
-#include <bit>
+#include <bitset>
 #include <cmath>
 #include <cstdio>
 #include <frond/mpi.hpp>
-#include <numbers>
 #include <vector>
 
 namespace {
 
 constexpr int cells = 24, side = cells - 1, unknowns = side * side * side;
-constexpr double h = 1.0 / cells, pi = std::numbers::pi;
+constexpr double h = 1.0 / cells, pi = M_PI;
 
 // Negative on the boundary, where u = 0.
 int unknown_at(int element, int corner) {
@@ -23,7 +22,7 @@ int unknown_at(int element, int corner) {
 }
 
 // By the number of directions in which two corners differ.
-double stiffness(unsigned a, unsigned b) { return std::array{4, 0, -1, -1}[std::popcount(a ^ b)] * h / 12; }
+double stiffness(unsigned a, unsigned b) { return std::array{4, 0, -1, -1}[std::bitset<3>(a ^ b).count()] * h / 12; }
 
 double exact(int unknown) {
   double product = 1;
@@ -47,7 +46,7 @@ double solve(int rank, int ranks) {
   for (int i = first; i < end; ++i) u.push_back(3 * pi * pi * h * h * h * exact(i));
 
   frond::Solver<double> solver(MPI_COMM_WORLD);
-  solver.factor(frond::triplets(unknowns, std::ssize(values), rows.data(), columns.data(), values.data()));
+  solver.factor(frond::triplets(unknowns, values.size(), rows.data(), columns.data(), values.data()));
   solver.solve(u, u);
 
   double error = 0;

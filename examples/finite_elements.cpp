@@ -4,12 +4,11 @@
 #include <cmath>
 #include <cstdio>
 #include <frond/frond.hpp>
-#include <numbers>
 #include <vector>
 
 namespace {
 
-using std::numbers::pi;
+constexpr double pi = M_PI;
 
 constexpr int cells = 100;  // along a side
 constexpr int unknowns = (cells - 1) * (cells - 1);
@@ -76,7 +75,7 @@ std::vector<double> iterate(const std::vector<Triangle>& mesh) {
   for (int step = 1; change > 1e-8; ++step) {
     const System system = assemble(mesh, u);
     if (step == 1)
-      solver.factor(frond::triplets(unknowns, std::ssize(system.values), system.rows.data(), system.columns.data(),
+      solver.factor(frond::triplets(unknowns, system.values.size(), system.rows.data(), system.columns.data(),
                                     system.values.data()));
     else
       solver.refactor(system.values.data());
