@@ -74,7 +74,8 @@ template <class T> struct DenseView {
   DenseView(T* data, std::int64_t rows, std::int64_t columns, std::int64_t leading_dimension)
       : data(data), rows(rows), columns(columns), leading_dimension(leading_dimension) {}
 
-  template <class Range, class = decltype(static_cast<T*>(std::data(std::declval<Range&>())))>
+  template <class Range,
+            class = std::enable_if_t<std::is_convertible_v<decltype(std::data(std::declval<Range&>())), T*>>>
   DenseView(Range&& range) : DenseView(std::data(range), static_cast<std::int64_t>(std::size(range))) {}
 
   template <class U, class = std::enable_if_t<std::is_same_v<const U, T>>>
