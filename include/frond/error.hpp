@@ -11,7 +11,7 @@ enum class ErrorCode {
   invalid_option,         // an unknown option or a bad value for one
   invalid_state,          // a call out of order, such as a solve after a failed factorization
   not_positive_definite,  // although declared so
-  singular,               // the system has no solution, or none that working precision can tell
+  singular,               // A is singular, and b is outside its range
   inaccurate,             // the tolerance is out of reach
   out_of_memory,
   device_failure,

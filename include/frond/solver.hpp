@@ -42,8 +42,7 @@ template <class T> class FROND_EXPORT Solver {
   // After an error x is undefined.
   SolveReport solve(DenseView<const T> b, DenseView<T> x, Operation operation = Operation::plain);
 
-  // These describe the factored A. The first of them tests the factors with a few solves, and replaces them if they
-  // hide a null space or have grown too much.
+  // These describe the factored A. Where its pivots leave a doubt they take a few solves, or other factors.
   std::int64_t rank_deficiency();
   // Fills rank_deficiency() columns with a basis of the solutions of op(A) v = 0. It is not orthogonal.
   void null_space(DenseView<T> basis, Operation operation = Operation::plain);
