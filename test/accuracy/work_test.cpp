@@ -65,7 +65,10 @@ TEST_P(CountedWork, AConsistentSingularSystemTakesNoMoreThanARegularOne) {
 TEST_P(CountedWork, ALargeNullSpaceIsFoundAndProjectedOnInFewSolves) {
   Random random(4, false);
   Counter counter;
-  const Matrix a = curl_curl_matrix(7, random);
+  // Half of it is softer by 1e5, as iron is beside air.
+  Matrix a = curl_curl_matrix(7, random);
+  for (std::size_t k = 0; k < a.entries.size(); ++k)
+    if (a.entries[k / 16 * 16].row < a.n / 2) a.entries[k].value *= 1e-5;
   Options chosen = counter.watching(options());
   chosen.singular = OnSingular::project;
   Solver<double> solver = factored<double>(a, chosen);

@@ -81,7 +81,7 @@ template <class T> auto CheckedSolve<T>::judge_as_nonsingular() -> Verdict {
   const bool is_perturbed = settings_.singular == OnSingular::perturb && strategy_.has_replaced_pivots();
   if (is_perturbed && refinement_.accuracy().equilibrated_error <= settings_.tolerance) return accept();
   const bool is_at_roundoff = !meets_tolerance() && refinement_.accuracy().backward_error <= epsilon<T>;
-  if (!is_at_roundoff && strategy_.escalate()) return Verdict::solve_again;
+  if (!is_at_roundoff && (strategy_.escalate() || rank_.rescale_by_solution())) return Verdict::solve_again;
   if (meets_tolerance()) return accept();
   refuse_inaccurate();
 }

@@ -150,7 +150,7 @@ template <class T> Determinant<T> Escalation<T>::determinant() {
     if (rank_deficiency() > 0) return {};
     if (!has_inexact_factors()) break;
     strategy_.begin_detour();
-    if (reporting([&] { return strategy_.escalate(); })) continue;
+    if (reporting([&] { return strategy_.escalate() || rank_.rescale_by_solution(); })) continue;
     if (strategy_.has_grown(0.7)) strategy_.refuse_growth();
     break;
   }

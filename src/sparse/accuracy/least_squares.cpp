@@ -103,7 +103,10 @@ auto LeastSquares<T>::solve_in(const Metric& metric, const Vector& b, int steps,
     if (!(left > aim && 2 * left < before) || steps <= 0) break;
     before = left;
   }
-  if (!shifts_.empty() && !is_left_null_vector(left_out, aim * x_size)) solution.has_converged = false;
+  // A shift that is too large takes eigenvalues for zeros. One that is too small for some rows lets their x grow
+  // instead.
+  if (!shifts_.empty() && !(is_left_null_vector(left_out, 1000) && relative_shift<T> * x_size < 0.01 * b_size))
+    solution.has_converged = false;
 
   // The rest of r is left out too if it is roundoff of a b that is mostly out of range, or if an allowance covers what
   // the iteration had no steps left to spread.
@@ -125,8 +128,10 @@ template <class T> auto LeastSquares<T>::project_by_shift(Vector r, double negli
   Vector outside(r.size(), 0);
   for (double size = HUGE_VAL, before = HUGE_VAL; size > harmless && (before == HUGE_VAL || 4 * size < before);) {
     Vector missed = weighted(matrix_.a.solve(r), shifts_);
-    for (int power = 1; power < most_powers && !is_left_null_vector(missed, negligible / 4); ++power)
+    for (int power = 1;
+         power < most_powers && largest_entry(missed) > negligible / 4 && !is_left_null_vector(missed, 64); ++power)
       missed = weighted(matrix_.a.solve(missed), shifts_);
+    if (largest_entry(missed) <= negligible / 4) break;
     add_multiple(1, missed, outside);
     add_multiple(-1, missed, r);
     before = std::exchange(size, largest_entry(missed));
@@ -134,11 +139,13 @@ template <class T> auto LeastSquares<T>::project_by_shift(Vector r, double negli
   return outside;
 }
 
-// Whether a part of b is negligible or, in the caller's units, orthogonal to the range.
-template <class T> bool LeastSquares<T>::is_left_null_vector(const Vector& d, double negligible) const {
-  if (largest_entry(d) <= negligible) return true;
-  const Vector u = weighted(weighted(d, metrics_[0].weights), metrics_[0].weights);
-  return largest_entry(adjoint_.a.product(u)) <= 64 * epsilon<T> * largest_entry(u);
+// Whether a part of b is orthogonal to the range, in the caller's units and within so many roundoffs of the largest
+// entry.
+template <class T> bool LeastSquares<T>::is_left_null_vector(const Vector& d, double roundoffs) const {
+  const std::vector<double>& weights = metrics_[0].weights;
+  const Vector u = weighted(weighted(d, weights), weights);
+  const double times_largest_entry = largest_entry(weighted(weighted(u, shifts_), weights)) / relative_shift<T>;
+  return largest_entry(weighted(adjoint_.a.product(u), weights)) <= roundoffs * epsilon<T> * times_largest_entry;
 }
 
 // The projection of r on the left null vectors N. For those that are not stored, conjugate gradients on N^H N y = N^H r

@@ -15,6 +15,10 @@ struct Allowance {
   bool is_limited() const { return as_given < HUGE_VAL; }
 };
 
+// Of the largest entry off the diagonal. It stands well above roundoff, and far below most eigenvalues that are not
+// zero.
+template <class T> const double relative_shift = std::pow(epsilon<T>, 0.75);
+
 template <class T> class LeastSquares {
  public:
   using Vector = HostVector<Wide<T>>;
@@ -51,7 +55,7 @@ template <class T> class LeastSquares {
   Vector project_on_null_vectors(const Metric& metric, const Vector& r, double negligible, const Vector& b,
                                  int& steps) const;
   Vector project_by_shift(Vector r, double negligible, double x_size) const;
-  bool is_left_null_vector(const Vector& d, double negligible) const;
+  bool is_left_null_vector(const Vector& d, double roundoffs) const;
 
   Deflated<T> matrix_, adjoint_;
   std::vector<double> shifts_;

@@ -1,12 +1,13 @@
 #include "sparse/accuracy/rank_search.hpp"
 
 #include "sparse/accuracy/pivot_facts.hpp"
+#include "sparse/matrix/value_passes.hpp"
 
 namespace frond {
 
 template <class T> void RankSearch<T>::forget() {
   findings_.reset();
-  deficiency_ = 0;
+  deficiency_ = rescalings_ = 0;
   has_insisted_ = has_given_up_ = is_known_singular_ = false;
 }
 
@@ -93,6 +94,20 @@ template <class T> bool RankSearch<T>::needs_better_factors(Rank rank) {
   return rank == Rank::unclear || !factors_.is_self_adjoint() || factors_.status().negative > 0;
 }
 
+// A graded matrix can look singular in every scaling that its entries suggest. Measuring each unknown by its size in a
+// solution (Skeel, 1979) brings out the small entries on which that solution rests. A symmetric scaling acts twice.
+template <class T> bool RankSearch<T>::rescale_by_solution() {
+  if (factors_.method() == Method::cholesky || rescalings_ == 3) return false;
+  ++rescalings_;
+  const auto x = HostOperator<T>(system_, factors_, Operation::plain).solve(random_values<Wide<T>>(pattern_.n, 0));
+  Array<double> scales = entries().column_scales;
+  for (Index j = 0; j < pattern_.n; ++j)
+    if (const double size = magnitude(x[j]); size > 1)
+      scales[j] /= scale_for(std::min(size, std::pow(epsilon<T>, -1.5)), factors_.symmetric());
+  strategy_.rescale(std::move(scales));
+  return true;
+}
+
 // Roundoff leaves a null pivot anywhere from zero to many digits above the unit roundoff. This bisects for a size under
 // which all pivots are null, and above which few are.
 template <class T> Rank RankSearch<T>::resolve() {
@@ -108,6 +123,7 @@ template <class T> Rank RankSearch<T>::resolve() {
     }
     strategy_.begin_detour();
     if (needs_better_factors(rank) && strategy_.escalate()) continue;
+    if (rank == Rank::unclear && size == 0 && !is_known_singular_ && rescale_by_solution()) continue;
     if (rank == Rank::wrongly_dropped) {
       high = size;
     } else {
@@ -134,13 +150,12 @@ template <class T> bool RankSearch<T>::insist_on_dropping() {
   return true;
 }
 
-// The shift must stand well above the roundoff of the largest entries, and far below the other eigenvalues.
 template <class T> void RankSearch<T>::factor_with_shift() {
   double largest = 0;
   for (Index i = 0; i < pattern_.n; ++i)
     for (Index k = pattern_.starts[i]; k < pattern_.starts[i + 1]; ++k)
       if (k != pattern_.diagonal[i]) largest = std::max(largest, entries().sizes[k]);
-  strategy_.factor({.shift = std::pow(epsilon<T>, 0.75) * (largest > 0 ? largest : 1)});
+  strategy_.factor({.shift = relative_shift<T> * (largest > 0 ? largest : 1)});
 }
 
 template <class T> Deflated<T> RankSearch<T>::deflated(Operation operation) {

@@ -25,6 +25,8 @@ template <class T> class RankSearch {
   const Probe& probe();
   Rank inspect();
   Rank resolve();
+  // For when the strategy has no step left: factors again in other units. Returns false if that has been tried enough.
+  bool rescale_by_solution();
   // For null vectors that have proved too inexact to solve with: the next resolve() drops their pivots. Returns false
   // if that has been tried.
   bool insist_on_dropping();
@@ -71,6 +73,7 @@ template <class T> class RankSearch {
   std::optional<Findings> findings_;
   double revealing_size_ = 0;  // under which pivots were dropped when that last showed the rank
   Index deficiency_ = 0;
+  int rescalings_ = 0;
   bool has_insisted_ = false, has_given_up_ = false, is_known_singular_ = false;
 };
 

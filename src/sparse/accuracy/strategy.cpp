@@ -99,6 +99,13 @@ template <class T> bool Strategy<T>::escalate() {
   return true;
 }
 
+template <class T> void Strategy<T>::rescale(Array<double> column_scales) {
+  is_factored_ = false;
+  recipe_.matching.column_scales = std::move(column_scales);
+  start_scaling_from(Units::of_matching_again);
+  factor(regularization_);
+}
+
 template <class T> void Strategy<T>::read(const T* values) {
   is_factored_ = false;
   if (checkpoint_) restore_checkpoint();

@@ -61,6 +61,9 @@ template <class T> class Strategy {
   // Takes the first step of the escalation that applies, and factors again. Returns false if none is left.
   bool escalate();
 
+  // After the last step: factors again, with an equilibration that starts from these column scales.
+  void rescale(Array<double> column_scales);
+
   // Between these two the recipe and the factors may change. If solves stand for a fixed operator, the second brings
   // back the factors that the first saw. Otherwise it keeps the better recipe, and only takes back a regularization.
   void begin_detour();
