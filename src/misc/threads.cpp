@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <fstream>
 
@@ -24,6 +25,14 @@ std::optional<int> quota_of(const std::filesystem::path& group, bool unified) {
   return int((quota - 1) / period + 1);
 }
 
+bool openmp_pins_threads() { return omp_get_proc_bind() != omp_proc_bind_false && omp_get_num_places() > 0; }
+
+cpu_set_t affinity_mask() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof(cores), &cores);
+  return cores;
+}
+
 }  // namespace
 
 std::optional<int> cpu_quota(const std::filesystem::path& root) {
@@ -34,12 +43,43 @@ std::optional<int> cpu_quota(const std::filesystem::path& root) {
 }
 
 int default_threads() {
-  if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  if (most_threads() == 1) return 1;
   static const std::optional<int> quota = cpu_quota();
   int cores = omp_get_num_procs();
-  cores = std::min({cores, quota.value_or(cores), omp_get_thread_limit()});
+  if (openmp_pins_threads()) {
+    const cpu_set_t places = usable_cores();
+    cores = CPU_COUNT(&places);
+  }
+  cores = std::min({cores, quota.value_or(cores), most_threads()});
   for (int level = 1; level <= omp_get_level(); ++level) cores /= omp_get_team_size(level);
   return std::clamp(cores, 1, omp_get_max_threads());
+}
+
+int most_threads() { return omp_get_active_level() >= omp_get_max_active_levels() ? 1 : omp_get_thread_limit(); }
+
+// Asking for the caller's own partition of the places would make GNU OpenMP pin a thread that it has not met before.
+cpu_set_t usable_cores() {
+  if (!openmp_pins_threads()) return affinity_mask();
+  cpu_set_t cores{};
+  std::array<int, CPU_SETSIZE> members{};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    const int count = omp_get_place_num_procs(place);
+    if (count > CPU_SETSIZE) return affinity_mask();
+    omp_get_place_proc_ids(place, members.data());
+    for (int k = 0; k < count; ++k) CPU_SET(members[k], &cores);
+  }
+  return cores;
+}
+
+Unpinned::Unpinned() {
+  if (!openmp_pins_threads()) return;
+  pinned_ = affinity_mask();
+  const cpu_set_t cores = usable_cores();
+  sched_setaffinity(0, sizeof(cores), &cores);
+}
+
+Unpinned::~Unpinned() {
+  if (pinned_) sched_setaffinity(0, sizeof(*pinned_), &*pinned_);
 }
 
 }  // namespace frond

@@ -72,16 +72,13 @@ class Dissection {
   VertexOrder run() {
     Part whole = set_hubs_aside();
     bisector_.emplace(whole.graph, threads_);
-    with_tasks([&] { dissect(std::move(whole)); });
+    start_tasks([&] { dissect(std::move(whole)); });
     return std::move(order_);
   }
 
  private:
-  template <class Work> void with_tasks(Work work) {
-#pragma omp parallel num_threads(threads_) if (graph_.n > least_shared_)
-#pragma omp single
-    failure_.guard(work);
-    failure_.rethrow();
+  void start_tasks(const std::function<void()>& first) const {
+    with_tasks(graph_.n > least_shared_ ? threads_ : 1, first);
   }
 
   // Hubs come last. They would make all distances short, and would belong to every separator anyway.
@@ -101,7 +98,7 @@ class Dissection {
     record({n, graph_.n, 0});
 
     Part whole{identity_permutation(n, threads_), {}, 0, 1, {}};
-    with_tasks([&] {
+    start_tasks([&] {
       whole.graph = induced_subgraph(graph_, ordinary_, place.data(), [&](Index v) { return graph_.weight(v); });
     });
     return whole;
@@ -117,8 +114,7 @@ class Dissection {
     record({all.begin + sides[left].n() + sides[right].n(), all.end, all.depth});
     for (Part& side : sides) {
       const auto shared = std::make_shared<Part>(std::move(side));
-#pragma omp task firstprivate(shared)
-      failure_.guard([&] { dissect(std::move(*shared)); });
+      add_task([this, shared] { dissect(std::move(*shared)); });
     }
   }
 
@@ -173,7 +169,6 @@ class Dissection {
   std::optional<Bisector> bisector_;
   VertexOrder order_;
   std::mutex recording_;
-  FirstException failure_;
 };
 
 }  // namespace
