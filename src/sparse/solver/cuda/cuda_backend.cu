@@ -34,7 +34,7 @@ template <class T> class CudaBackend final : public Backend<T> {
     const double least_flops = 1e9 * gpu::Tuning().library_gigaflops / (is_complex<T> ? 4 : 1);
     if (constexpr Index few_rows = 50'000;
         pattern.n > few_rows && guess_flops(pattern) > least_flops && !loading_.valid())
-      loading_ = std::async(std::launch::async, [device = request_.device] {
+      loading_ = std::async(std::launch::async | std::launch::deferred, [device = request_.device] {
         const DeviceGuard guard(device);
         gpu::DenseLibrary<T>::load_kernels();
       });
