@@ -2,6 +2,7 @@
 
 #include <amd.h>
 #include <metis.h>
+#include <pthread.h>
 
 #include <array>
 #include <cmath>
@@ -35,6 +36,12 @@ class ProcessStateGuard {
   char* application_generator_;
 };
 
+std::mutex metis_turn;
+
+// A fork waits for its turn too. The child would otherwise inherit a lock that nobody releases, and METIS's handlers.
+[[maybe_unused]] const int fork_handlers =
+    pthread_atfork([] { metis_turn.lock(); }, [] { metis_turn.unlock(); }, [] { metis_turn.unlock(); });
+
 }  // namespace
 
 Array<Index> order_by_metis(const GraphView& graph) {
@@ -58,9 +65,8 @@ Array<Index> order_by_metis(const GraphView& graph) {
   Array<idx_t> order(n);
   Array<idx_t> positions(n);
 
-  static std::mutex turn;
-  const std::lock_guard lock(turn);
   const int status = [&] {
+    const std::lock_guard lock(metis_turn);
     const ProcessStateGuard guard;
     return METIS_NodeND(&n, starts.data(), adjacent.data(), weights.data(), options.data(), order.data(),
                         positions.data());

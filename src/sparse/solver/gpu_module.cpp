@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "misc/error.hpp"
+#include "misc/team.hpp"
+#include "sparse/solver/gpu_fork.hpp"
 #include "sparse/solver/modules.hpp"
 
 namespace frond {
@@ -15,6 +17,7 @@ constexpr const char* driver_name = "libcuda.so.1";
 
 // What is needed of cuda.h, which a build without CUDA lacks.
 struct Driver {
+  int (*start)(unsigned);
   int (*get_pointer_attributes)(unsigned, int*, void**, std::uintptr_t);
   int (*get_device)(int*);
   int (*get_name)(char*, int, int);
@@ -25,6 +28,7 @@ struct Driver {
 // Null unless the process has loaded the driver. Every call of the solver asks, and dlopen would search the disk, so
 // this looks through the loaded objects, and only when there are new ones.
 const Driver* loaded_driver() {
+  if (is_gpu_left_behind()) return nullptr;
   thread_local unsigned long long objects_seen = 0;
   thread_local bool found = false;
   const auto look = [](dl_phdr_info* object, std::size_t /*size*/, void* count) {
@@ -41,7 +45,8 @@ const Driver* loaded_driver() {
     const auto find = [&]<class Function>(Function*& function, const char* name) {
       return (function = reinterpret_cast<Function*>(dlsym(library, name))) != nullptr;
     };
-    const bool is_whole = library && find(functions.get_pointer_attributes, "cuPointerGetAttributes") &&
+    const bool is_whole = library && find(functions.start, "cuInit") &&
+                          find(functions.get_pointer_attributes, "cuPointerGetAttributes") &&
                           find(functions.get_device, "cuCtxGetDevice") && find(functions.get_name, "cuDeviceGetName") &&
                           find(functions.get_uuid, "cuDeviceGetUuid_v2") &&
                           find(functions.get_memory, "cuMemGetInfo_v2");
@@ -50,11 +55,28 @@ const Driver* loaded_driver() {
   return driver.get_device ? &driver : nullptr;
 }
 
+// The driver refuses to start in a child whose parent had started it, be that through Frond or not. The module will
+// report any other failure in the driver's own words.
+void start_cuda() {
+  constexpr int success = 0, not_initialized = 3;
+  const Driver* driver = loaded_driver();
+  if (!driver) return;
+  note_cuda_started(true);  // already, in case another thread forks meanwhile
+  const int status = driver->start(0);
+  note_cuda_started(status == success);
+  if (status == not_initialized) refuse_gpu_after_fork();
+}
+
+template <class Function> Function* module_entry(const char* symbol) {
+  return reinterpret_cast<Function*>(load_entry("libfrond_cuda.so", symbol, "the GPU back end"));
+}
+
 // It stays loaded, since the CUDA runtime inside it must outlive every solver.
 const GpuModule& load_module() {
   if (!has_gpu_driver()) fail(ErrorCode::device_failure, "there is no GPU: no CUDA driver is installed");
-  void* entry = load_entry("libfrond_cuda.so", "frond_gpu_module", "the GPU back end");
-  return *reinterpret_cast<decltype(&frond_gpu_module)>(entry)();
+  module_entry<decltype(frond_borrow_teams)>("frond_borrow_teams")(run_on_team);
+  start_cuda();
+  return *module_entry<decltype(frond_gpu_module)>("frond_gpu_module")();
 }
 
 }  // namespace
@@ -62,6 +84,7 @@ const GpuModule& load_module() {
 bool has_gpu_driver() { return dlopen(driver_name, RTLD_LAZY) != nullptr; }
 
 const GpuModule& gpu_module() {
+  if (is_gpu_left_behind()) refuse_gpu_after_fork();
   static const GpuModule& module = load_module();
   return module;
 }

@@ -32,7 +32,7 @@ class GpuModule {
 
 // Loads it.
 bool has_gpu_driver();
-// Throws a device failure if there is no module or no driver.
+// Throws a device failure if there is no module or no driver, or if a fork has left the GPU behind.
 const GpuModule& gpu_module();
 
 // Neither loads nor starts anything. `none` stands for host memory, and for no device set on the calling thread.

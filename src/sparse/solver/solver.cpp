@@ -2,6 +2,7 @@
 #include <frond/solver.hpp>
 
 #include "misc/error.hpp"
+#include "sparse/solver/gpu_fork.hpp"
 #include "sparse/solver/local_solver.hpp"
 #include "sparse/solver/schur_solver.hpp"
 
@@ -36,10 +37,21 @@ template <class T> class Solver<T>::Implementation {
  public:
   Implementation(const Ranks* ranks, const Options& options)
       : calls_(ranks ? ranks->spread(options, make_local<Internal<T>>) : make_local<Internal<T>>(options, nullptr)) {}
+  Implementation(const Implementation&) = delete;
+  Implementation& operator=(const Implementation&) = delete;
+  ~Implementation() {
+    if (is_on_parents_gpu()) std::ignore = calls_.release();
+  }
 
-  Calls<Internal<T>>* operator->() const { return calls_.get(); }
+  Calls<Internal<T>>* operator->() const {
+    if (is_on_parents_gpu()) refuse_gpu_after_fork();
+    return calls_.get();
+  }
+  const Report& report() const { return calls_->report(); }
 
  private:
+  bool is_on_parents_gpu() const { return is_gpu_left_behind() && report().device.type == Device::Type::gpu; }
+
   std::unique_ptr<Calls<Internal<T>>> calls_;
 };
 
@@ -109,7 +121,7 @@ SolveReport Solver<T>::expand(DenseView<const T> b, DenseView<const T> y, DenseV
   return guarded([&] { return implementation()->expand(internal(b), internal(y), internal(x), operation); });
 }
 
-template <class T> const Report& Solver<T>::report() const { return implementation()->report(); }
+template <class T> const Report& Solver<T>::report() const { return implementation().report(); }
 
 template <class T> Structure Solver<T>::structure() const {
   return guarded([&] { return implementation()->structure(); });
