@@ -45,11 +45,18 @@ FROND_DECLARE(c, Complex<float>)
 FROND_DECLARE(z, Complex<double>)
 #undef FROND_DECLARE
 
+// OpenBLAS maps a buffer for each thread that is inside it. If that fails, it tries again for ever or, in later
+// versions, exits. This has it map them ahead, for as many of the threads as there is room for, and fails if for none.
+void reserve_buffers(int threads);
+
+// How many of the threads may be inside BLAS at once.
+int most_callers(int threads);
+
 // BLAS is serial (see SerialBlas), so each thread calls it for a part of so many lines, if the flops are worth that.
 template <class Call> void in_parts(int threads, Index lines, double flops, Call call) {
   constexpr double least_flops = 1e5;
   const auto parts = Index(std::clamp<double>(flops / least_flops, 1, threads));
-  parallel_ranges(threads, lines, round_up(ceil_div(lines, parts), 16),
+  parallel_ranges(most_callers(threads), lines, round_up(ceil_div(lines, parts), 16),
                   [&](Index begin, Index end, int /*thread*/) { call(begin, end - begin); });
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "dense/mpi/blas.hpp"
 #include "dense/mpi/front_sweeps.hpp"
 #include "misc/executor.hpp"
 
@@ -123,6 +124,8 @@ void TopFronts<T>::allocate(const Transport& transport, std::unique_ptr<Workshop
     elimination_.reserve(top.front);
     grids_[top.plan.shape.grid];
   }
+  for (const Top& top : tops_)
+    if (top.is_held) blas::reserve_buffers(top.front.threads);
   workshop_->rethrow_failure();
   transport.agree();
   // In an order that all the ranks share.
