@@ -4,7 +4,7 @@ if(NOT TARGET frond_mpi)
   return()
 endif()
 
-add_executable(mpi_test mpi/main.cpp mpi/ranks.cpp ../src/misc/array.cpp
+add_executable(mpi_test mpi/main.cpp mpi/guest.cpp mpi/ranks.cpp ../src/misc/array.cpp
   "$<FILTER:$<TARGET_OBJECTS:solver_test>,INCLUDE,/(conformance|pitfalls|schur)_test>"
   "$<FILTER:$<TARGET_OBJECTS:accuracy_test>,INCLUDE,/(escalation|singular)_test>"
   "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(transport|partition).cpp>")
@@ -29,6 +29,12 @@ add_mpi_test(Suites 2 $<TARGET_FILE:mpi_test>)
 add_mpi_test(Suites 3 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*:Ranks.*)
 add_mpi_test(Suites 4 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*:Hard.Zero*:Singular.Dep*-*InputForm*)
 add_mpi_test(Suites 7 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*-*InputForm*:*SameBits*)
+# These need processes that have not yet called BLAS or started threads, or in which OpenMP pins threads.
+add_mpi_test(AddressLimit 2 $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.*AddressSpace)
+add_mpi_test(OneTeam 2 $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.HaveOneTeam*)
+add_mpi_test(PinnedDevices 2 --bind-to none env OMP_PROC_BIND=spread $<TARGET_FILE:frond_command> devices --device cpu)
+set_tests_properties(mpi.PinnedDevices/2 PROPERTIES PASS_REGULAR_EXPRESSION "\n1 +[^ ]+ +([2-9]|[1-9][0-9]+) ")
+add_mpi_test(Pinned 2 --bind-to none env OMP_PROC_BIND=spread $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.*Cores)
 
 if(TARGET frond_cuda_core)
   target_sources(mpi_test PRIVATE mpi/gpu_ranks.cpp)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "misc/launch.hpp"
+#include "misc/threads.hpp"
 #include "sparse/solver/calls.hpp"
 #include "sparse/solver/intake.hpp"
 
@@ -12,8 +13,7 @@ namespace frond {
 Whereabouts locate_process(int threads) {
   Whereabouts place{.threads = threads};
   gethostname(place.host.letters.data(), place.host.letters.size() - 1);
-  cpu_set_t cores{};
-  sched_getaffinity(0, sizeof(cores), &cores);
+  const cpu_set_t cores = usable_cores();
   place.cores = CPU_COUNT(&cores);
   return place;
 }

@@ -79,8 +79,7 @@ Binding bind_rank(const Transport& transport, const Options& options, int scalar
   binding.node_rank = int(std::ranges::find(neighbors, transport.rank()) - neighbors.begin());
   binding.node_ranks = int(neighbors.size());
 
-  cpu_set_t own{};
-  sched_getaffinity(0, sizeof(own), &own);
+  const cpu_set_t own = usable_cores();
   int sharers = 0;
   for (cpu_set_t common : from_node(transport, binding.node, own)) {
     CPU_AND(&common, &common, &own);

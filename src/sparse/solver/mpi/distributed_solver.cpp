@@ -2,6 +2,7 @@
 
 #include "misc/error.hpp"
 #include "misc/stopwatch.hpp"
+#include "misc/threads.hpp"
 #include "sparse/accuracy/mpi/worker.hpp"
 #include "sparse/solver/gpu_module.hpp"
 #include "sparse/solver/intake.hpp"
@@ -47,6 +48,7 @@ template <class T> class DistributedSolver final : public Calls<T> {
   }
 
   void follow() {
+    const Unpinned unpinned;  // between the calls too
     while (!worker_.offer.call) try {
         call({}, nullptr);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first rank reports it
@@ -111,6 +113,7 @@ template <class T> class DistributedSolver final : public Calls<T> {
   // The first rank does the work while the others serve. Then all get its report, and its reply or its error.
   Reply call(const Offer<T>& offer, const std::function<void(Reply&)>& work) {
     if (!mpi_is_running()) fail(ErrorCode::invalid_state, "MPI has been finalized");
+    const Unpinned unpinned;  // since OpenMP pins all the ranks that share cores to the first of them
     worker_.offer = offer;
     Reply reply, news;
     std::exception_ptr failure;
