@@ -66,6 +66,11 @@ add_mpi_test(Devices 3 $<TARGET_FILE:frond_command> devices --device cpu --threa
 set_tests_properties(mpi.Devices/3 PROPERTIES PASS_REGULAR_EXPRESSION "\n2 +[^ ]+ +[0-9].* 2 +none +the options name the CPU\nDevice buffers are not needed")
 add_mpi_test(Command 4 $<TARGET_FILE:frond_command> solve --example stokes:8 --block-size 16)
 set_tests_properties(mpi.Command/4 PROPERTIES PASS_REGULAR_EXPRESSION "4 ranks of.*backward error")
+if(NOT FROND_SANITIZE)
+  add_mpi_test(CommandUnderAnAddressLimit 2 --bind-to none env -u OPENBLAS_NUM_THREADS prlimit --as=450000000
+               $<TARGET_FILE:frond_command> solve --example poisson3d:20 --device cpu)
+  set_tests_properties(mpi.CommandUnderAnAddressLimit/2 PROPERTIES PASS_REGULAR_EXPRESSION "backward error|out of ")
+endif()
 add_mpi_test(CommandWithoutItsFile 3 $<TARGET_FILE:frond_command> bench missing.mtx)
 set_tests_properties(mpi.CommandWithoutItsFile/3 PROPERTIES PASS_REGULAR_EXPRESSION "missing.mtx.*Exit code: +2")
 

@@ -130,6 +130,8 @@ ExitStatus run(int argc, char** argv) {
 int main(int argc, char** argv) {
   using namespace frond::cli;
   handle_interrupts();
+  // Frond calls BLAS serially. A pool that OpenBLAS started as it loads could only hang under an address limit.
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);
   try {
     return run(argc, argv);
   } catch (const frond::Error& error) {
