@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <list>
+#include <new>
+#include <tuple>
 #include <utility>
 
 #include "misc/address_space.hpp"
@@ -143,9 +145,12 @@ struct TeamOwner {
 
 // Null if there is no memory for one.
 Team* find_team() {
-  if (!own_team && has_address_space(worker_bytes)) {
-    thread_local const TeamOwner owner;
-    own_team = new (std::nothrow) Team;
+  if (own_team || !has_address_space(worker_bytes)) return own_team;
+  thread_local const TeamOwner owner;
+  try {
+    own_team = new Team;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
   }
   return own_team;
 }
