@@ -57,12 +57,13 @@ class TaskQueue {
 };
 
 // A loop whose items go to any threads that ask. One that asks too late finds none, and leaves the body alone.
+// The last item goes first, and so as a rule to the thread that started the loop.
 class SharedLoop {
  public:
-  SharedLoop(Index count, const std::function<void(Index)>& body) : count_(count), body_(body) {}
+  SharedLoop(Index count, const std::function<void(Index)>& body) : count_(count), body_(body), unclaimed_(count) {}
 
   void take_part() {
-    for (Index item = claimed_++; item < count_; item = claimed_++) {
+    for (Index item = --unclaimed_; item >= 0; item = --unclaimed_) {
       failure.guard([&] { body_(item); });
       if (++finished_ == count_) bell_.ring();
     }
@@ -77,7 +78,8 @@ class SharedLoop {
  private:
   Index count_;
   const std::function<void(Index)>& body_;
-  std::atomic<Index> claimed_ = 0, finished_ = 0;
+  std::atomic<Index> unclaimed_;
+  std::atomic<Index> finished_ = 0;
   Bell bell_;
 };
 

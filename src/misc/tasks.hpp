@@ -21,7 +21,8 @@ int task_thread();
 void share_loop(Index count, const std::function<void(Index)>& body);
 
 // Calls body(i) for each i below the count, on idle threads too if it is `worth_sharing`, and waits for them. The
-// waiting thread takes up no other task, so the scratch space of its own stays as it is.
+// waiting thread takes up no other task, so the scratch space of its own stays as it is. An item with
+// shared loops of its own is best put last: the caller takes that one, and the others help when they are done.
 template <class Body> void task_for(Index count, bool worth_sharing, Body body) {
   if (worth_sharing && count > 1) return share_loop(count, std::ref(body));
   for (Index i = 0; i < count; ++i) body(i);
