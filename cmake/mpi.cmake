@@ -24,9 +24,8 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Rel
 add_library(frond_mpi SHARED)
 add_library(frond::mpi ALIAS frond_mpi)
 set_target_properties(frond_mpi PROPERTIES EXPORT_NAME mpi)
-# frond comes before frond_core, so that this library uses its threads and gets no copy of them.
-target_link_libraries(frond_mpi PUBLIC frond PRIVATE frond_mpi_core frond_core
-  PUBLIC $<BUILD_INTERFACE:MPI::MPI_C> $<INSTALL_INTERFACE:MPI::MPI_CXX>)
+target_link_libraries(frond_mpi PRIVATE frond_mpi_core frond_core
+  PUBLIC frond $<BUILD_INTERFACE:MPI::MPI_C> $<INSTALL_INTERFACE:MPI::MPI_CXX>)
 target_compile_definitions(frond_mpi INTERFACE ${without_bindings})
 target_link_options(frond_mpi PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL
                     LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)

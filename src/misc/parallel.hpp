@@ -1,11 +1,12 @@
-// Loops on a team of threads. No exception may leave the work of a team, so these carry it out.
+// Loops and tasks on OpenMP threads. No exception may leave a parallel region, so these carry it out.
 #pragma once
+
+#include <omp.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
 
-#include "misc/team.hpp"
 #include "misc/types.hpp"
 
 namespace frond {
@@ -39,16 +40,12 @@ template <class I, class Body> void parallel_ranges(int threads, I count, declty
     return;
   }
   FirstException failure;
-  const Offset ranges = (count - 1) / grain + 1;
-  struct alignas(64) {  // a cache line of its own, apart from the variables that the body reads
-    std::atomic<Offset> next = 0;
-  } claims;
-  run_on_team(int(std::min<Offset>(threads, ranges)), [&](int thread) {
-    for (Offset range = claims.next++; range < ranges; range = claims.next++) {
-      const I begin = I(range) * grain;
-      failure.guard([&] { body(begin, begin + std::min(grain, count - begin), thread); });
-    }
-  });
+  const I ranges = (count - 1) / grain + 1;
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+  for (I range = 0; range < ranges; ++range) {
+    const I begin = range * grain;
+    failure.guard([&] { body(begin, begin + std::min(grain, count - begin), omp_get_thread_num()); });
+  }
   failure.rethrow();
 }
 

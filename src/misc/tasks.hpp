@@ -1,31 +1,20 @@
-// Tasks that add further tasks, and loops inside them in which the idle threads of the team join.
+// Loops for code that already runs inside an OpenMP task. Idle threads of the team join in.
 #pragma once
-
-#include <functional>
 
 #include "misc/parallel.hpp"
 
 namespace frond {
 
-// Runs the first task and all that get added, on so many threads at most. An exception cancels the tasks that have
-// not begun, and is thrown from here.
-void with_tasks(int threads, const std::function<void()>& first);
-
-// Only a task may add one.
-void add_task(std::function<void()> task);
-
-// The number of the thread that runs this task, and zero outside of tasks.
-int task_thread();
-
-// What task_for() does with a loop that is worth sharing.
-void share_loop(Index count, const std::function<void(Index)>& body);
-
-// Calls body(i) for each i below the count, on idle threads too if it is `worth_sharing`, and waits for them. The
-// waiting thread takes up no other task, so the scratch space of its own stays as it is. An item with
-// shared loops of its own is best put last: the caller takes that one, and the others help when they are done.
+// Calls body(i) for each i below the count, as tasks if they are `worth_sharing`, and waits for them.
 template <class Body> void task_for(Index count, bool worth_sharing, Body body) {
-  if (worth_sharing && count > 1) return share_loop(count, std::ref(body));
-  for (Index i = 0; i < count; ++i) body(i);
+  if (!worth_sharing || count <= 1) {
+    for (Index i = 0; i < count; ++i) body(i);
+    return;
+  }
+  FirstException failure;
+#pragma omp taskloop grainsize(1) default(shared)
+  for (std::size_t i = 0; i < std::size_t(count); ++i) failure.guard([&] { body(Index(i)); });
+  failure.rethrow();
 }
 
 // Consecutive ranges of nearly equal size that cover a count. They do not depend on the thread count.

@@ -90,6 +90,8 @@ template <class T> class Trial {
   MatrixView<T> view() const { return csr<T>(a_.n, starts_.data(), columns_.data(), values_.data(), {0, a_.storage}); }
 
   template <class Work> double timed(Work work) {
+    // The threads of the untimed work would spin on the other ranks' cores.
+    if (solver_.report().ranks > 1) omp_pause_resource_all(omp_pause_soft);
     const double time = seconds([&] {
       work();
       if (gpu_) gpu_->synchronize();

@@ -24,7 +24,7 @@ class Grid {
   int context_;
 };
 
-// While it lives, BLAS starts no threads. Those of a second pool would spin on the cores that Frond's need.
+// While it lives, BLAS starts no threads. Those of a second pool would spin on the cores that OpenMP's need.
 class SerialBlas {
  public:
   SerialBlas();

@@ -72,13 +72,16 @@ class Dissection {
   VertexOrder run() {
     Part whole = set_hubs_aside();
     bisector_.emplace(whole.graph, threads_);
-    start_tasks([&] { dissect(std::move(whole)); });
+    with_tasks([&] { dissect(std::move(whole)); });
     return std::move(order_);
   }
 
  private:
-  void start_tasks(const std::function<void()>& first) const {
-    with_tasks(graph_.n > least_shared_ ? threads_ : 1, first);
+  template <class Work> void with_tasks(Work work) {
+#pragma omp parallel num_threads(threads_) if (graph_.n > least_shared_)
+#pragma omp single
+    failure_.guard(work);
+    failure_.rethrow();
   }
 
   // Hubs come last. They would make all distances short, and would belong to every separator anyway.
@@ -98,7 +101,7 @@ class Dissection {
     record({n, graph_.n, 0});
 
     Part whole{identity_permutation(n, threads_), {}, 0, 1, {}};
-    start_tasks([&] {
+    with_tasks([&] {
       whole.graph = induced_subgraph(graph_, ordinary_, place.data(), [&](Index v) { return graph_.weight(v); });
     });
     return whole;
@@ -114,7 +117,8 @@ class Dissection {
     record({all.begin + sides[left].n() + sides[right].n(), all.end, all.depth});
     for (Part& side : sides) {
       const auto shared = std::make_shared<Part>(std::move(side));
-      add_task([this, shared] { dissect(std::move(*shared)); });
+#pragma omp task firstprivate(shared)
+      failure_.guard([&] { dissect(std::move(*shared)); });
     }
   }
 
@@ -169,6 +173,7 @@ class Dissection {
   std::optional<Bisector> bisector_;
   VertexOrder order_;
   std::mutex recording_;
+  FirstException failure_;
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "misc/error.hpp"
-#include "misc/team.hpp"
 #include "sparse/solver/gpu_fork.hpp"
 #include "sparse/solver/modules.hpp"
 
@@ -67,16 +66,12 @@ void start_cuda() {
   if (status == not_initialized) refuse_gpu_after_fork();
 }
 
-template <class Function> Function* module_entry(const char* symbol) {
-  return reinterpret_cast<Function*>(load_entry("libfrond_cuda.so", symbol, "the GPU back end"));
-}
-
 // It stays loaded, since the CUDA runtime inside it must outlive every solver.
 const GpuModule& load_module() {
   if (!has_gpu_driver()) fail(ErrorCode::device_failure, "there is no GPU: no CUDA driver is installed");
-  module_entry<decltype(frond_borrow_teams)>("frond_borrow_teams")(run_on_team);
+  void* entry = load_entry("libfrond_cuda.so", "frond_gpu_module", "the GPU back end");
   start_cuda();
-  return *module_entry<decltype(frond_gpu_module)>("frond_gpu_module")();
+  return *reinterpret_cast<decltype(&frond_gpu_module)>(entry)();
 }
 
 }  // namespace

@@ -1,10 +1,27 @@
 #include "sparse/numeric/host/dispatcher.hpp"
 
+#include <omp.h>
+
 #include <algorithm>
 
-#include "misc/team.hpp"
-
 namespace frond {
+namespace {
+
+class SpinGuard {
+ public:
+  explicit SpinGuard(std::atomic_flag& locked) : locked_(locked) {
+    wait_until(
+        [&] { return !locked.test(std::memory_order_relaxed) && !locked.test_and_set(std::memory_order_acquire); });
+  }
+  SpinGuard(const SpinGuard&) = delete;
+  SpinGuard& operator=(const SpinGuard&) = delete;
+  ~SpinGuard() { locked_.clear(std::memory_order_release); }
+
+ private:
+  std::atomic_flag& locked_;
+};
+
+}  // namespace
 
 // A job is as urgent as the longest path that waits for it. Going up, though, parents come before all leaves: their
 // children's updates are still in cache, and leaves are better at filling the gaps.
@@ -48,7 +65,8 @@ void Dispatcher::run(Sweep& sweep, Direction direction, int threads) {
     if (blockers == 0) make_ready(job);
   }
   if (threads == 1) return work(sweep, 0);
-  run_on_team(threads, [&](int thread) { work(sweep, thread); });
+#pragma omp parallel num_threads(team_)
+  if (omp_get_thread_num() < threads) work(sweep, omp_get_thread_num());
 }
 
 void Dispatcher::work(Sweep& sweep, int thread) {

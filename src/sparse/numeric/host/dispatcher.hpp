@@ -1,8 +1,8 @@
-// Runs the jobs of a schedule on a team of threads, in the order of the tree or against it.
+// Runs the jobs of a schedule on a team of OpenMP threads, in the order of the tree or against it.
 //
 // A job is a sequence of tasks, which threads claim in order. A task may wait for earlier ones of its job, and since
-// those are all under way, a team of any size finishes. Unlike those of misc/tasks.hpp, these cost no allocation,
-// and no thread goes to sleep between them.
+// those are all under way, a team of any size finishes. Unlike OpenMP's own tasks, these cost no allocation, and no
+// thread goes to sleep between them.
 #pragma once
 
 #include <atomic>
@@ -32,7 +32,8 @@ class Dispatcher {
   const Schedule& schedule() const { return schedule_; }
   int team() const { return team_; }
 
-  // The rest of the team stays idle.
+  // The rest of the team stays idle. It starts all the same, since GNU OpenMP ends the threads that a region leaves
+  // out.
   void run(Sweep& sweep, Direction direction, int threads);
 
   // How many of a running job's tasks are finished.

@@ -249,7 +249,7 @@ Hierarchy coarsen(const WeightedGraph& graph, int threads) {
 
 Hierarchy HierarchyShares::share_of(const WeightedGraph& part, std::span<const Index> labels) {
   Hierarchy share;
-  Array<Index>& table = ranks_[task_thread()];
+  Array<Index>& table = ranks_[omp_get_thread_num()];
   std::vector<Index> clusters;
   for (const Level& whole : whole_) {
     if (std::ssize(table) < whole.graph.n()) table.assign(whole.graph.n(), none);
