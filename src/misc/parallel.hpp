@@ -7,6 +7,7 @@
 #include <atomic>
 #include <exception>
 
+#include "misc/team_size.hpp"
 #include "misc/types.hpp"
 
 namespace frond {
@@ -41,7 +42,8 @@ template <class I, class Body> void parallel_ranges(int threads, I count, declty
   }
   FirstException failure;
   const I ranges = (count - 1) / grain + 1;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+  const TeamSize team(threads);
+#pragma omp parallel for schedule(dynamic) num_threads(team.threads())
   for (I range = 0; range < ranges; ++range) {
     const I begin = range * grain;
     failure.guard([&] { body(begin, begin + std::min(grain, count - begin), omp_get_thread_num()); });

@@ -32,7 +32,7 @@ struct System {
   Options options;
 };
 
-TEST(Fork, ChildrenSolveOnThreadsWithInheritedFactorsAndNewOnes) {
+TEST(Fork, ChildrenSolveWithInheritedFactorsAndNewOnes) {
   const System system(3);
   Solver<double> solver = system.factor();
   ASSERT_TRUE(solves(solver, system.a));
@@ -40,7 +40,6 @@ TEST(Fork, ChildrenSolveOnThreadsWithInheritedFactorsAndNewOnes) {
   const auto check = [&] {
     EXPECT_TRUE(solution(solver, system.b) == x);
     EXPECT_TRUE(system.solve() == x);
-    EXPECT_GE(threads_in_process(), 3);
   };
   EXPECT_TRUE(holds_in_child([&] {
     check();
@@ -69,6 +68,14 @@ TEST(Fork, MayFollowTheApplicationsOwnParallelRegion) {
   const Vector x = system.solve();
   EXPECT_TRUE(holds_in_child([&] { EXPECT_TRUE(system.solve() == x); }));
   EXPECT_EQ(openmp_team_size(), members);
+}
+
+TEST(Fork, MayComeFromInsideAParallelRegion) {
+  const System system(3);
+  const Vector x = system.solve();
+#pragma omp parallel num_threads(2)
+#pragma omp master
+  EXPECT_TRUE(holds_in_child([&] { EXPECT_TRUE(system.solve() == x); }));
 }
 
 TEST(Fork, MayComeWhileAnotherThreadSolves) {

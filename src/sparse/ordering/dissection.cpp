@@ -78,7 +78,9 @@ class Dissection {
 
  private:
   template <class Work> void with_tasks(Work work) {
-#pragma omp parallel num_threads(threads_) if (graph_.n > least_shared_)
+    constexpr double seconds_per_vertex = 1e-6;
+    const TeamSize team(graph_.n > least_shared_ ? threads_ : 1, seconds_per_vertex * graph_.n);
+#pragma omp parallel num_threads(team.threads())
 #pragma omp single
     failure_.guard(work);
     failure_.rethrow();

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "misc/team_size.hpp"
+
 namespace frond {
 namespace {
 
@@ -53,6 +55,7 @@ void Dispatcher::run(Sweep& sweep, Direction direction, int threads) {
   open_.clear();
   on_offer_ = 0;
   unfinished_ = schedule_.size();
+  double seconds = 0;
   for (Index job = 0; job < schedule_.size(); ++job) {
     State& state = states_[job];
     const Index blockers =
@@ -62,10 +65,12 @@ void Dispatcher::run(Sweep& sweep, Direction direction, int threads) {
     state.blockers.store(blockers, std::memory_order_relaxed);
     state.tasks = sweep.tasks(job);
     state.workers = 0;
+    seconds += schedule_.jobs[job].seconds;
     if (blockers == 0) make_ready(job);
   }
   if (threads == 1) return work(sweep, 0);
-#pragma omp parallel num_threads(team_)
+  const TeamSize team(team_, seconds);
+#pragma omp parallel num_threads(team.threads())
   if (omp_get_thread_num() < threads) work(sweep, omp_get_thread_num());
 }
 

@@ -1,0 +1,228 @@
+// The library, its modules and the command each have a copy of this file's state, and all share OpenMP's threads with
+// the application. So no copy assumes that it has seen all the regions.
+#include "misc/team_size.hpp"
+
+#include <fcntl.h>
+#include <omp.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <cstdlib>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "misc/address_space.hpp"
+#include "misc/threads.hpp"
+
+namespace frond {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Two callers must not both count on the same room for threads.
+std::mutex starting;
+
+// Whether this thread must do without a team for good.
+thread_local bool is_alone = false;
+
+// A child can use only the pool of the thread that forks. OpenMP ends that pool on request, unless the thread is inside
+// a region, and both processes start another when they need one.
+thread_local bool has_ended_pool = false;
+
+void before_fork() {
+  has_ended_pool = !is_alone && omp_pause_resource_all(omp_pause_soft) == 0;
+  starting.lock();
+}
+
+void in_child() {
+  starting.unlock();
+  is_alone = !has_ended_pool;
+}
+
+[[maybe_unused]] const int fork_handlers = pthread_atfork(
+    before_fork, [] { starting.unlock(); }, in_child);
+
+// The bytes that the environment asks for OpenMP's stacks, or zero. OpenMP too reads them as it loads.
+const std::size_t requested_stack = []() -> std::size_t {
+  for (const char* name : {"OMP_STACKSIZE", "GOMP_STACKSIZE"}) {
+    const char* text = std::getenv(name);
+    if (!text) continue;
+    char* unit = nullptr;
+    const std::size_t count = std::strtoull(text, &unit, 10);
+    while (std::isspace(static_cast<unsigned char>(*unit))) ++unit;
+    const std::size_t power = *unit ? std::string_view("bkmg").find(char(std::tolower(*unit))) : 1;
+    if (count > 0 && power != std::string_view::npos) return count << (10 * power);
+  }
+  return 0;
+}();
+
+// How many of so many threads can be alive at once.
+int count_starts(int count, const pthread_attr_t& attributes) {
+  std::vector<pthread_t> threads(count);
+  std::mutex gate;
+  const auto pass = [](void* mutex) -> void* {
+    const std::lock_guard lock(*static_cast<std::mutex*>(mutex));
+    return nullptr;
+  };
+  int started = 0;
+  gate.lock();
+  while (started < count && pthread_create(&threads[started], &attributes, pass, &gate) == 0) ++started;
+  gate.unlock();
+  for (int k = 0; k < started; ++k) pthread_join(threads[k], nullptr);
+  return started;
+}
+
+// The size to which a team can grow. Its workers leave at least as much address space free as they take, and under a
+// limit on threads they take half of those that are left.
+int size_with_room(int size, int wanted) {
+  constexpr std::size_t arena_bytes = std::size_t{64} << 20;  // of malloc, for each thread
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  if (requested_stack > 0) pthread_attr_setstacksize(&attributes, requested_stack);
+  std::size_t stack_bytes = 0;
+  pthread_attr_getstacksize(&attributes, &stack_bytes);
+  int added = wanted - size;
+  while (added > 0 && !has_address_space((size - 1 + 2 * added) * (stack_bytes + arena_bytes))) added /= 2;
+  try {
+    const int started = added > 0 ? count_starts(added + 1, attributes) : 0;
+    if (started <= added) added = started / 2;
+  } catch (const std::bad_alloc&) {
+    added = 0;
+  }
+  pthread_attr_destroy(&attributes);
+  return size + added;
+}
+
+// OpenMP keeps a pool of workers for each calling thread, and ends those that a region leaves out, whoever opens it.
+// The workers hold copies of their caller's token, whose count thus tells how many are left.
+struct Token {
+  std::shared_ptr<char> shared;
+
+  // Destructors that run later may still solve.
+  ~Token() { is_alone = true; }
+};
+
+thread_local Token token;
+thread_local int pool_size = 1;               // at most, with the caller
+thread_local Clock::time_point next_attempt;  // to grow, after one has fallen short
+
+// Starts the workers at once, while there is known to be room. The C library aborts if it cannot allocate a thread's
+// variables on their first use, so they also use those of this library and those for exceptions.
+int start_pool(int size) {
+  try {
+    token.shared = std::make_shared<char>();
+  } catch (const std::bad_alloc&) {
+    return 1;
+  }
+  const Token& callers = token;
+#pragma omp parallel num_threads(size)
+  if (omp_get_thread_num() > 0) {
+    token.shared = callers.shared;
+    std::ignore = std::current_exception();
+  }
+  return int(token.shared.use_count());
+}
+
+// As many of the wanted threads as OpenMP has, or can start.
+int startable(int wanted, Clock::time_point now) {
+  if (omp_get_level() > 0) return size_with_room(1, wanted);  // since a nested region has no pool
+  if (pool_size > 1) pool_size = std::clamp(int(token.shared.use_count()), 1, pool_size);
+  if (wanted > pool_size && now >= next_attempt) {
+    const std::lock_guard lock(starting);
+    if (const int size = size_with_room(pool_size, wanted); size > pool_size) pool_size = start_pool(size);
+    if (pool_size < wanted) next_attempt = now + 1s;
+  }
+  pool_size = std::min(pool_size, wanted);
+  return pool_size;
+}
+
+// The share of its time since the last call that this thread has waited for a core. It is zero if that is too little
+// to matter, or if the kernel does not tell.
+double share_without_core() {
+  thread_local double ran_before = 0;
+  thread_local double waited_before = 0;
+  const int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  std::array<char, 80> text{};
+  const bool is_read = read(file, text.data(), text.size() - 1) > 0;
+  close(file);
+  if (!is_read) return 0;
+  char* rest = nullptr;
+  const double ran = double(std::strtoull(text.data(), &rest, 10)) - ran_before;
+  const double waited = double(std::strtoull(rest, nullptr, 10)) - waited_before;
+  ran_before += ran;
+  waited_before += waited;
+  constexpr double least_nanoseconds = 2e6;
+  return ran >= 0 && waited > least_nanoseconds && 3 * waited > ran ? waited / (ran + waited) : 0;
+}
+
+// Limits a caller's teams for a while, once their threads have kept waiting for cores.
+class Crowding {
+ public:
+  int limit(int wanted, Clock::time_point now) const { return now < end_ ? std::min(wanted, limit_) : wanted; }
+
+  // A region that has waited for a core is slow, so fast ones never lead to a look at the threads.
+  void note_region(int threads, Clock::duration time) {
+    if (time < 500us) return;
+    slow_time_ += time;
+    if (slow_time_ < 10ms) return;
+    slow_time_ = {};
+    look(threads);
+  }
+
+ private:
+  static constexpr Clock::duration shortest_hold = 200ms;
+  static constexpr Clock::duration longest_hold = 3200ms;
+
+  // One late wake-up is normal on idle cores, so it takes two bad looks in a row.
+  void look(int threads) {
+    double missing_cores = 0;
+#pragma omp parallel num_threads(threads) reduction(+ : missing_cores)
+    missing_cores += share_without_core();
+    const Clock::time_point now = Clock::now();
+    if (missing_cores > 0 && was_crowded_) {
+      limit_ = std::max(threads - int(std::ceil(missing_cores)), 1);
+      end_ = now + hold_;
+      hold_ = std::min(2 * hold_, longest_hold);
+    } else if (missing_cores == 0 && now >= end_) {
+      hold_ = std::max(hold_ / 2, shortest_hold);
+    }
+    was_crowded_ = missing_cores > 0;
+  }
+
+  Clock::duration slow_time_{};
+  bool was_crowded_ = false;
+  int limit_ = 1;
+  Clock::time_point end_;
+  Clock::duration hold_ = shortest_hold;
+};
+
+thread_local Crowding crowding;
+
+}  // namespace
+
+TeamSize::TeamSize(int wanted, double seconds) noexcept {
+  if (wanted <= 1 || is_alone) return;
+  const Clock::time_point now = Clock::now();
+  // A long region loses little at its one barrier, and would keep a small team after the cores had become free.
+  constexpr double long_seconds = 0.05;
+  if (seconds < long_seconds * wanted) wanted = crowding.limit(wanted, now);
+  wanted = std::min(wanted, most_threads());
+  if (wanted > 1) threads_ = startable(wanted, now);
+  start_ = now;
+}
+
+TeamSize::~TeamSize() {
+  if (threads_ > 1 && omp_get_level() == 0) crowding.note_region(threads_, Clock::now() - start_);
+}
+
+}  // namespace frond
