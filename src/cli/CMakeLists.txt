@@ -8,7 +8,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(frond_cli STATIC ${sources}
-  ../misc/array.cpp ../misc/control_groups.cpp ../misc/host_memory.cpp ../misc/threads.cpp)
+  ../misc/array.cpp ../misc/control_groups.cpp ../misc/host_memory.cpp ../misc/team_size.cpp ../misc/threads.cpp)
 target_include_directories(frond_cli PUBLIC ..)
 target_link_libraries(frond_cli
   PUBLIC frond OpenMP::OpenMP_CXX
