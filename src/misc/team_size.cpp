@@ -17,6 +17,7 @@
 #include <mutex>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "misc/address_space.hpp"
@@ -104,38 +105,60 @@ int size_with_room(int size, int wanted) {
 
 // OpenMP keeps a pool of workers for each calling thread, and ends those that a region leaves out, whoever opens it.
 // The workers hold copies of their caller's token, whose count thus tells how many are left.
-struct Token {
-  std::shared_ptr<char> shared;
+using Token = std::shared_ptr<char>;
 
-  // Destructors that run later may still solve.
-  ~Token() { is_alone = true; }
-};
+// A thread_local token would register its destructor under the loader's lock, which the caller holds if it solves while
+// its own library is being loaded.
+pthread_key_t token_key;
+bool has_token_key = pthread_key_create(&token_key, [](void* token) { delete static_cast<Token*>(token); }) == 0;
 
-thread_local Token token;
+// Workers may outlive this code.
+[[gnu::destructor]] void delete_token_key() {
+  if (std::exchange(has_token_key, false)) pthread_key_delete(token_key);
+}
+
+Token* own_token() { return has_token_key ? static_cast<Token*>(pthread_getspecific(token_key)) : nullptr; }
+
+// Gives this thread a copy of the token, or a new one for null. Returns whether there was memory for that.
+bool hold_token(const Token* original) {
+  try {
+    const Token* const previous = own_token();
+    auto token = std::make_unique<Token>(original ? *original : std::make_shared<char>());
+    if (!has_token_key || pthread_setspecific(token_key, token.get()) != 0) return false;
+    std::ignore = token.release();
+    delete previous;
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
+int token_holders() {
+  const Token* const token = own_token();
+  return token ? int(token->use_count()) : 1;
+}
+
 thread_local int pool_size = 1;               // at most, with the caller
 thread_local Clock::time_point next_attempt;  // to grow, after one has fallen short
 
 // Starts the workers at once, while there is known to be room. The C library aborts if it cannot allocate a thread's
-// variables on their first use, so they also use those of this library and those for exceptions.
+// variables on their first use, so they also use those for exceptions.
 int start_pool(int size) {
-  try {
-    token.shared = std::make_shared<char>();
-  } catch (const std::bad_alloc&) {
-    return 1;
-  }
-  const Token& callers = token;
+  if (!hold_token(nullptr)) return 1;
+  const Token* const callers = own_token();
 #pragma omp parallel num_threads(size)
   if (omp_get_thread_num() > 0) {
-    token.shared = callers.shared;
     std::ignore = std::current_exception();
+    hold_token(callers);
+    pool_size = 1;  // which allocates the variables of this library
   }
-  return int(token.shared.use_count());
+  return token_holders();
 }
 
 // As many of the wanted threads as OpenMP has, or can start.
 int startable(int wanted, Clock::time_point now) {
   if (omp_get_level() > 0) return size_with_room(1, wanted);  // since a nested region has no pool
-  if (pool_size > 1) pool_size = std::clamp(int(token.shared.use_count()), 1, pool_size);
+  pool_size = std::min(pool_size, token_holders());
   if (wanted > pool_size && now >= next_attempt) {
     const std::lock_guard lock(starting);
     if (const int size = size_with_room(pool_size, wanted); size > pool_size) pool_size = start_pool(size);
