@@ -4,7 +4,7 @@ if(NOT TARGET frond_mpi)
   return()
 endif()
 
-add_executable(mpi_test mpi/main.cpp mpi/ranks.cpp ../src/misc/array.cpp
+add_executable(mpi_test mpi/main.cpp mpi/guest.cpp mpi/ranks.cpp ../src/misc/array.cpp
   "$<FILTER:$<TARGET_OBJECTS:solver_test>,INCLUDE,/(conformance|pitfalls|schur)_test>"
   "$<FILTER:$<TARGET_OBJECTS:accuracy_test>,INCLUDE,/(escalation|singular)_test>"
   "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|transport|partition).cpp>")
@@ -29,6 +29,12 @@ add_mpi_test(Suites 2 $<TARGET_FILE:mpi_test>)
 add_mpi_test(Suites 3 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*:Ranks.*)
 add_mpi_test(Suites 4 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*:Hard.Zero*:Singular.Dep*-*InputForm*)
 add_mpi_test(Suites 7 $<TARGET_FILE:mpi_test> --gtest_filter=Conformance.*-*InputForm*:*SameBits*)
+# These need processes that have not yet called BLAS or started threads, or in which OpenMP pins threads.
+add_mpi_test(AddressLimit 2 $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.*AddressSpace)
+add_mpi_test(OneTeam 2 $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.HaveOneTeam*)
+add_mpi_test(PinnedDevices 2 --bind-to none env OMP_PROC_BIND=spread $<TARGET_FILE:frond_command> devices --device cpu)
+set_tests_properties(mpi.PinnedDevices/2 PROPERTIES PASS_REGULAR_EXPRESSION "\n1 +[^ ]+ +([2-9]|[1-9][0-9]+) ")
+add_mpi_test(Pinned 2 --bind-to none env OMP_PROC_BIND=spread $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.*Cores)
 
 add_executable(old_mpich_test mpi/old_mpich.cpp ../src/misc/array.cpp
   "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|transport).cpp>")
@@ -66,6 +72,11 @@ add_mpi_test(Devices 3 $<TARGET_FILE:frond_command> devices --device cpu --threa
 set_tests_properties(mpi.Devices/3 PROPERTIES PASS_REGULAR_EXPRESSION "\n2 +[^ ]+ +[0-9].* 2 +none +the options name the CPU\nDevice buffers are not needed")
 add_mpi_test(Command 4 $<TARGET_FILE:frond_command> solve --example stokes:8 --block-size 16)
 set_tests_properties(mpi.Command/4 PROPERTIES PASS_REGULAR_EXPRESSION "4 ranks of.*backward error")
+if(NOT FROND_SANITIZE)
+  add_mpi_test(CommandUnderAnAddressLimit 2 --bind-to none env -u OPENBLAS_NUM_THREADS prlimit --as=450000000
+               $<TARGET_FILE:frond_command> solve --example poisson3d:20 --device cpu)
+  set_tests_properties(mpi.CommandUnderAnAddressLimit/2 PROPERTIES PASS_REGULAR_EXPRESSION "backward error|out of ")
+endif()
 add_mpi_test(CommandWithoutItsFile 3 $<TARGET_FILE:frond_command> bench missing.mtx)
 set_tests_properties(mpi.CommandWithoutItsFile/3 PROPERTIES PASS_REGULAR_EXPRESSION "missing.mtx.*Exit code: +2")
 string(JOIN " " launcher ${mpi_environment} ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
