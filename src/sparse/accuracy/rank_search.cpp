@@ -75,12 +75,15 @@ template <class T> Rank RankSearch<T>::search_null_spaces(Index most_stored) {
   return found.rank.emplace(rank);
 }
 
+template <class T> bool RankSearch<T>::is_empty(Index row) {
+  const double* sizes = entries().sizes.data();
+  return std::all_of(sizes + pattern_.starts[row], sizes + pattern_.starts[row + 1],
+                     [](double size) { return size == 0; });
+}
+
 template <class T> bool RankSearch<T>::has_empty_row() {
-  const Array<double>& sizes = entries().sizes;
   for (Index i = 0; i < pattern_.n; ++i)
-    if (std::all_of(&sizes[pattern_.starts[i]], sizes.data() + pattern_.starts[i + 1],
-                    [](double size) { return size == 0; }))
-      return true;
+    if (is_empty(i)) return true;
   return false;
 }
 
@@ -176,8 +179,12 @@ template <class T> const LeastSquares<T>& RankSearch<T>::least_squares(Operation
     return solver.emplace(deflated(operation), std::vector<double>(), parts(operation), settings_.tolerance,
                           allowance());
   std::vector<double> shifts(pattern_.n);
+  // The shift reaches only the entries that were given. In an empty row, the pivot's replacement takes its place.
   for (Index i = 0; i < pattern_.n; ++i)
-    shifts[i] = factors_.shift() * entries().row_scales[i] * entries().column_scales[i];
+    if (!pattern_.is_padding(pattern_.diagonal[i]))
+      shifts[i] = factors_.shift() * entries().row_scales[i] * entries().column_scales[i];
+    else if (is_empty(i))
+      shifts[i] = factors_.rules().replacement;
   return solver.emplace(Deflated<T>{HostOperator<T>(system_, factors_, operation)}, std::move(shifts), parts(operation),
                         settings_.tolerance, allowance());
 }

@@ -62,6 +62,7 @@ template <class T> class RankSearch {
 
   Findings& findings();
   Rank search_null_spaces(Index most_hidden);
+  bool is_empty(Index row);
   bool has_empty_row();
   bool needs_better_factors(Rank rank);
 

@@ -69,7 +69,7 @@ template <class T> class System {
 
   // Adopts the positions of a tree and the order of a scatter. Both must outlive their use by the calls below.
   virtual void set_order(const AssemblyTree& tree, const Scatter& scatter) = 0;
-  // The scaled entries of A + shift I, for Factorization::factor.
+  // The scaled entries, for Factorization::factor, with the shift added to those that were given on the diagonal.
   virtual const T* pack(Method method, double shift) = 0;
 
   // Makes the caller's right-hand sides readable by the back end, until the next call.
