@@ -45,9 +45,9 @@ template <bool cholesky> class WrappedPreconditioner {
 
   template <auto operation, class Operand> static void wrap(PC pc) {
     static PetscErrorCode (*original)(PC, Operand, Operand) = nullptr;
-    original = pc->ops->*operation;
+    original = pc->ops[0].*operation;
     if (!original) return;
-    pc->ops->*operation = [](PC applied, Operand in, Operand out) {
+    pc->ops[0].*operation = [](PC applied, Operand in, Operand out) {
       PC outer = std::exchange(applying_pc, applied);
       const PetscErrorCode result = original(applied, in, out);
       applying_pc = outer;

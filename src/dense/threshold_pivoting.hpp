@@ -207,15 +207,18 @@ template <class Team, class T> class ThresholdElimination {
     team_.synchronize();
     for_each(step_, panel_.rows, [&](Index i) { line[i] = symmetric_ && i < c ? mirror(lower(c, i)) : entry(i, c); });
     subtract_steps(panel_.lower, panel_.upper + c, line);
+    team_.synchronize();
   }
 
   FROND_HOST_DEVICE void update_row(Index r, T* line) const {
     team_.synchronize();
     for_each(step_, panel_.rows, [&](Index j) { line[j] = entry(r, j); });
     subtract_steps(panel_.upper, panel_.lower + r, line);
+    team_.synchronize();
   }
 
-  // line -= columns(:, begin:step) * weights(begin:step)
+  // line -= columns(:, begin:step) * weights(begin:step). It holds no barrier, since a compiler may move a restricted
+  // store past one.
   FROND_HOST_DEVICE void subtract_steps(const T* columns, const T* weights, T* __restrict__ line) const {
     const Offset ld = panel_.leading;
     Index l = begin_;
@@ -229,7 +232,6 @@ template <class Team, class T> class ThresholdElimination {
       const T *x = columns + l * ld, w = weights[l * ld];
       for_each(step_, panel_.rows, [&](Index i) { line[i] -= x[i] * w; });
     }
-    team_.synchronize();
   }
 
   FROND_HOST_DEVICE Extremes extremes(const T* line, Index skip, Index skip_too) const {

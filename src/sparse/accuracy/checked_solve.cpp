@@ -70,7 +70,7 @@ void CheckedSolve<T>::require_finite(const Measures& measures, Index columns, Of
 // A null pivot that roundoff has hidden shows as a huge x, unless a larger b elsewhere hides that too.
 template <class T> bool CheckedSolve<T>::may_be_singular() {
   if (settings_.singular == OnSingular::perturb) return false;
-  if (factors_.shift() > 0) return true;
+  if (factors_.shift() > 0 || rank_.was_rescaled()) return true;
   const bool is_huge = !(refinement_.accuracy().amplification * std::sqrt(epsilon<T>) < 1);
   return (is_huge || rank_.has_suspect_pivots()) && !rank_.probe().is_nonsingular;
 }
@@ -101,6 +101,13 @@ auto CheckedSolve<T>::judge_as_suspect(const Equations<T>& equations, DenseView<
   const Rank rank = is_shifted ? Rank::too_many_hidden : rank_.inspect();
   if (rank == Rank::deficient) return judge_as_singular(block, equations.operation, x, report);
   if (rank == Rank::full) {
+    // Flow into a closed box has an exact solution, whose pressure is large enough to push back the inflow's penalty.
+    if (const double miss = rank_.was_rescaled() ? block.miss_of_penalties(pattern_) : 0;
+        miss > rank_.allowance().as_given)
+      fail(ErrorCode::singular,
+           "the matrix is singular but for the give in its penalties, and the system has no solution that keeps them: "
+           "a prescribed value is missed by ",
+           miss, " of itself");
     if (doubt > costly_roundoff && meets_tolerance()) refinement_.polish(costly_roundoff, report);
     return judge_as_nonsingular();
   }

@@ -38,6 +38,8 @@ class Parts {
     return largest_entry(weighted(v, weights_[as_given]));
   }
 
+  // The share of a row's b that it passes on, in the caller's units.
+  double passed_on(Index row) const { return weights_[1][row] / given_units_[row]; }
   // What turns an entry of an equilibrated b into the caller's units.
   const std::vector<double>& given_units() const { return given_units_; }
 

@@ -111,6 +111,20 @@ template <class T> bool RankSearch<T>::rescale_by_solution() {
   return true;
 }
 
+// Those units would distort a singular matrix until other vectors looked null too, so they can only prove it
+// nonsingular.
+template <class T> bool RankSearch<T>::is_nonsingular_when_rescaled() {
+  const Array<double> scales = entries().column_scales;
+  const int before = rescalings_;
+  while (rescale_by_solution()) {
+    if (inspect() == Rank::full) return true;
+    deficiency_ = 0;
+    is_known_singular_ = false;
+  }
+  if (rescalings_ > before) strategy_.rescale(scales);
+  return false;
+}
+
 // Roundoff leaves a null pivot anywhere from zero to many digits above the unit roundoff. This bisects for a size under
 // which all pivots are null, and above which few are.
 template <class T> Rank RankSearch<T>::resolve() {
@@ -126,7 +140,7 @@ template <class T> Rank RankSearch<T>::resolve() {
     }
     strategy_.begin_detour();
     if (needs_better_factors(rank) && strategy_.escalate()) continue;
-    if (rank == Rank::unclear && size == 0 && !is_known_singular_ && rescale_by_solution()) continue;
+    if (rank == Rank::unclear && size == 0 && !is_known_singular_ && is_nonsingular_when_rescaled()) return Rank::full;
     if (rank == Rank::wrongly_dropped) {
       high = size;
     } else {

@@ -34,6 +34,7 @@ template <class T> class RankSearch {
   void factor_with_shift();
   // Whether resolve() has failed on these values, and whether it had seen a null vector by then.
   bool has_given_up() const { return has_given_up_; }
+  bool was_rescaled() const { return rescalings_ > 0; }
   bool is_known_singular() const { return is_known_singular_; }
 
   // Of a matrix whose rank is known to be deficient.
@@ -61,10 +62,11 @@ template <class T> class RankSearch {
   };
 
   Findings& findings();
-  Rank search_null_spaces(Index most_hidden);
+  Rank search_null_spaces(Index most_stored);
   bool is_empty(Index row);
   bool has_empty_row();
   bool needs_better_factors(Rank rank);
+  bool is_nonsingular_when_rescaled();
 
   System<T>& system_;
   Factors<T>& factors_;

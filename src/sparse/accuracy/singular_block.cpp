@@ -54,6 +54,19 @@ auto SingularBlock<T>::project(DenseView<T> solution, bool is_accurate, bool is_
   return projection;
 }
 
+template <class T> double SingularBlock<T>::miss_of_penalties(const Pattern& pattern) const {
+  const Parts& parts = rank_.parts(equations_.operation);
+  double worst = 0;
+  for (Index i = 0; i < pattern.n; ++i) {
+    if (parts.passed_on(i) == 0 || parts.passed_on(i) > epsilon<T> / 100) continue;
+    const double diagonal = scales(true)[i] * rank_.entries().sizes[pattern.diagonal[i]] * scales(false)[i];
+    for (Index c = 0; c < equations_.columns; ++c)
+      if (const double prescribed = magnitude(b_[c][i]); prescribed > 0)
+        worst = std::max(worst, std::abs(diagonal * magnitude(x_[c][i]) / prescribed - 1));
+  }
+  return worst;
+}
+
 // `order` gives the row of the result for each row of the block. Null leaves them in place.
 template <class T>
 auto SingularBlock<T>::fetch(const T* block, const Array<Index>* order) const -> std::vector<Vector> {

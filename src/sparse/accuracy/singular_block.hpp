@@ -21,6 +21,9 @@ template <class T> class SingularBlock {
   // The worst over the columns.
   Doubt doubt() const { return doubt_; }
 
+  // The most by which x misses a value that a penalty beyond the precision prescribes, relative to that value.
+  double miss_of_penalties(const Pattern& pattern) const;
+
   // For a matrix whose null spaces are known. Solves again for the part of b in the range and, if that is allowed and
   // has converged, makes the result the refinement's. With `is_accurate`, a column that no null vector swamps stays as
   // it is. `is_patient` is as for LeastSquares.
