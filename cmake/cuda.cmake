@@ -28,6 +28,11 @@ enable_language(CUDA)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # which CMake learns in 3.25.2
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 find_package(CUDAToolkit REQUIRED)
+# The assembler of CUDA 12.0 miscompiles the pivoting over whole fronts for compute capability 9.0, and those of the next
+# two releases are untried. Their builds leave that step to the driver.
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.3)
+  list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90(-real)?$" "90-virtual")
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cu src/*.cpp)
 list(FILTER sources INCLUDE REGEX "/cuda/[^/]*$")
