@@ -95,7 +95,12 @@ auto CheckedSolve<T>::judge_as_suspect(const Equations<T>& equations, DenseView<
   // 1. The solution itself shows that b is in the range. A multigrid cycle, which asks for a projection, also needs it
   // free of the null vectors that roundoff adds.
   const bool projects = settings_.singular == OnSingular::project;
-  if (is_accurate() && doubt <= (projects ? 1000 * epsilon<T> : slight_doubt<T>)) return accept();
+  if (is_accurate() && doubt <= (projects ? 1000 * epsilon<T> : slight_doubt<T>)) {
+    // A stiff island in a soft medium is held by less than the roundoff of the factors, and no residual shows its
+    // error.
+    if (has_high_contrast()) refinement_.polish_by_descent(costly_roundoff, report);
+    return judge_as_nonsingular();
+  }
 
   // 2. These factors show the rank.
   const Rank rank = is_shifted ? Rank::too_many_hidden : rank_.inspect();
@@ -165,6 +170,13 @@ auto CheckedSolve<T>::judge_as_singular(SingularBlock<T>& block, Operation opera
   if (rank_.insist_on_dropping() || strategy_.escalate()) return Verdict::solve_again;
   if (!meets_tolerance() || settings_.singular == OnSingular::project) refuse_inaccurate();
   return accept();
+}
+
+template <class T> bool CheckedSolve<T>::has_high_contrast() {
+  const Recipe& recipe = strategy_.recipe();
+  const bool should_be_definite = recipe.kind == Kind::positive_definite || recipe.gave_up_cholesky;
+  return should_be_definite && factors_.status().null == 0 && factors_.shift() == 0 &&
+         rank_.scale_spread() > std::pow(epsilon<T>, -0.625);
 }
 
 template <class T> auto CheckedSolve<T>::accept() -> Verdict {

@@ -34,6 +34,7 @@ template <class T> class CheckedSolve {
   Verdict judge_as_nonsingular();
   Verdict judge_as_suspect(const Equations<T>& equations, DenseView<T> x, SolveReport& report);
   Verdict judge_as_singular(SingularBlock<T>& block, Operation operation, DenseView<T> x, SolveReport& report);
+  bool has_high_contrast();
   Verdict accept();
   bool meets_tolerance() const;
   bool is_accurate() const;

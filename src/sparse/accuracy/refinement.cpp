@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "sparse/accuracy/gmres.hpp"
+#include "sparse/accuracy/scaled_matrix.hpp"
 
 namespace frond {
 
@@ -97,6 +98,39 @@ template <class T> void Refinement<T>::polish(double forward_error, SolveReport&
     before = accuracy_.change;
   }
   report.refinement_steps = std::max(report.refinement_steps, steps);
+}
+
+template <class T> void Refinement<T>::polish_by_descent(double forward_error, SolveReport& report) {
+  constexpr int most_steps = 8;
+  equations_.residuals = Residuals::extended;
+  system_.residual(equations_, x_, w_);
+  const auto residuals = system_.allocate(equations_.columns);
+  for (int step = 1; step <= most_steps; ++step) {
+    system_.copy(equations_.columns, w_, residuals.get());
+    factors_.apply(equations_, w_);
+    scale_to_lowest_energy(residuals.get());
+    correct();
+    report.refinement_steps = std::max(report.refinement_steps, step);
+    if (accuracy_.change <= forward_error) break;
+  }
+}
+
+// For the correction z the step is z^H r / z^H A z. A much longer one than z would only follow a null vector.
+template <class T> void Refinement<T>::scale_to_lowest_energy(const T* residuals) {
+  constexpr double longest_step = 16;
+  const Index columns = equations_.columns;
+  const ScaledMatrix<T> a(system_, factors_, {equations_.operation, columns, {}, Residuals::extended});
+  const auto product = a.block();
+  a.combine(1, w_, 0, product.get());
+  a.negated_product(product.get());
+  const Coefficients<T> slopes = system_.dot(columns, w_, residuals),
+                        negated_curvatures = system_.dot(columns, w_, product.get());
+  PerColumn<double> steps{};
+  for (Index c = 0; c < columns; ++c) {
+    const double slope = real_part(slopes[c]), curvature = -real_part(negated_curvatures[c]);
+    if (std::abs(slope) < longest_step * curvature) steps[c] = slope / curvature;
+  }
+  a.combine(steps, w_, 0, w_);
 }
 
 template <class T> void Refinement<T>::correct() {

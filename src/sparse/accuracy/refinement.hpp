@@ -36,6 +36,9 @@ template <class T> class Refinement {
   // Refinement with residuals in extended precision, which shrinks the error of x itself, until that is under
   // `forward_error` or stalls.
   void polish(double forward_error, SolveReport& report);
+  // The same for a matrix that should be positive definite, with each step taken as far as lowers the energy most. That
+  // converges even where the factors misjudge the smallest eigenvalues severalfold.
+  void polish_by_descent(double forward_error, SolveReport& report);
   const Accuracy& accuracy() const { return accuracy_; }
   // The solution so far, in the caller's numbering and units.
   const T* x() const { return x_; }
@@ -56,6 +59,8 @@ template <class T> class Refinement {
   void adopt(const Equations<T>& equations, DenseView<T> solution);
   // Adds the correction in w to x, and puts the new residual there.
   void correct();
+  // Scales the correction in w to the lowest energy, given the residuals that it answers.
+  void scale_to_lowest_energy(const T* residuals);
   void measure(bool was_corrected);
 
   System<T>& system_;
