@@ -265,7 +265,25 @@ void set_operations(_MatOps& ops) {
   ops.destroy = destroy;
 }
 
+// Support for GPUs (PETSC_HAVE_DEVICE) adds fields in the middle of a Mat, and no call tells whether PETSc has it. So
+// this sets a later field through PETSc, and reads it back.
+PetscErrorCode check_layout_of_mat() {
+  Mat trial = nullptr;
+  bool agrees = true;
+  PetscCall(MatCreate(PETSC_COMM_SELF, &trial));
+  for (const PetscBool value : {PETSC_TRUE, PETSC_FALSE}) {
+    PetscCall(MatSetErrorIfFailure(trial, value));
+    agrees = agrees && trial->erroriffailure == value;
+  }
+  PetscCall(MatDestroy(&trial));
+  PetscCheck(agrees, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "Frond's plug-in was built for a PETSc with other support for GPUs. Build it again for the PETSc that "
+             "this program uses");
+  return success;
+}
+
 PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
+  PetscCall(check_layout_of_mat());
   MPI_Comm communicator = PetscObjectComm(PetscObject(a));
   PetscCheck(a->rmap->N == a->cmap->N, communicator, PETSC_ERR_ARG_SIZ, "Frond needs a square matrix");
   PetscCheck(a->rmap->n == a->cmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,

@@ -1,4 +1,5 @@
 // The plug-in as PETSc's users reach it: by options alone.
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <petsc/private/petscimpl.h>
 #include <petscksp.h>
@@ -296,6 +297,17 @@ TEST_F(PlugIn, ShowsItsReportAndLeavesPetscItsDefault) {
   CALL(MatFactorGetSolverType(f, &type));
   EXPECT_STREQ(type, "petsc");
   CALL(MatDestroy(&f));
+}
+
+// It comes last, since that plug-in takes the place of the right one.
+TEST_F(PlugIn, RefusesAPetscWithOtherSupportForGpus) {
+  void* entry = dlsym(dlopen(MISMATCHED_PLUG_IN, RTLD_NOW), "PetscDLLibraryRegister_frond_petsc");
+  ASSERT_NE(entry, nullptr);
+  CALL(reinterpret_cast<PetscErrorCode (*)()>(entry)());
+  Mat f = nullptr;
+  CALL(MatCreateSeqAIJ(PETSC_COMM_SELF, 2, 2, 2, nullptr, &a));
+  fill({2, 1, 1, 2});
+  EXPECT_EQ(MatGetFactor(a, "frond", MAT_FACTOR_LU, &f), PETSC_ERR_ARG_INCOMP);
 }
 
 }  // namespace
