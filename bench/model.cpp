@@ -5,35 +5,35 @@
 
 #include "cli/examples.hpp"
 #include "misc/threads.hpp"
+#include "sparse/numeric/distributed/top_fronts.hpp"
 #include "sparse/numeric/host/host_factorization.hpp"
-#include "sparse/numeric/mpi/top_fronts.hpp"
 
 namespace frond {
 namespace {
 
 // The work of a rank if all had the same, over the time to finish if messages were free and grids split work evenly.
-double balance_of(const Plan& plan, const Mapping& mapping, int ranks) {
-  std::vector<double> busy(ranks, 0), finished(plan.fronts(), 0);
+double balance_of(const SymbolicFactorization& symbolic, const Mapping& mapping, int ranks) {
+  std::vector<double> busy(ranks, 0), finished(symbolic.fronts(), 0);
   double total = 0;
-  for (Index f = 0; f < plan.fronts(); ++f) {
-    total += work_of(plan, f);
-    if (mapping.owner[f] != none) busy[mapping.owner[f]] += work_of(plan, f);
+  for (Index f = 0; f < symbolic.fronts(); ++f) {
+    total += work_of(symbolic, f);
+    if (mapping.owner[f] != none) busy[mapping.owner[f]] += work_of(symbolic, f);
   }
-  for (Index f = 0; f < plan.fronts(); ++f)
+  for (Index f = 0; f < symbolic.fronts(); ++f)
     if (mapping.owner[f] != none) finished[f] = busy[mapping.owner[f]];
   for (const auto& [front, shape, group] : mapping.tops) {
     const std::span grid = std::span(busy).subspan(shape.grid.first, shape.grid.size());
     double start = std::ranges::max(grid);
-    for (const Index child : plan.children_of(front)) start = std::max(start, finished[child]);
-    std::ranges::fill(grid, finished[front] = start + work_of(plan, front) / shape.grid.size());
+    for (const Index child : symbolic.children_of(front)) start = std::max(start, finished[child]);
+    std::ranges::fill(grid, finished[front] = start + work_of(symbolic, front) / shape.grid.size());
   }
   return total / ranks / std::ranges::max(busy);
 }
 
 // In one factorization: the children's updates that it sends, and the parts of panels that others broadcast to it.
-double scalars_moved(const RankPlan& plan, const TopFronts<double>& tops, int sides, int rank) {
+double scalars_moved(const RankSymbolic& symbolic, const TopFronts<double>& tops, int sides, int rank) {
   auto count = double(tops.scalars_sent());
-  for (const TopFront& top : plan.tops) {
+  for (const TopFront& top : symbolic.tops) {
     for (Index k = 0; k < top.shape.pivot_blocks() && top.shape.grid.holds(rank); ++k)
       for (const Axis& axis : {Axis::down(top.shape, rank), Axis::across(top.shape, rank)}) {
         const int others = top.shape.grid.size() / axis.count();
@@ -44,19 +44,20 @@ double scalars_moved(const RankPlan& plan, const TopFronts<double>& tops, int si
   return count;
 }
 
-void print_row(const char* name, const Plan& plan, const Scatter& scatter, Method method, int ranks) {
-  const Mapping mapping = map_to_ranks(plan, ranks, 0);
-  const std::vector<RankPlan> plans = cut_plan(plan, scatter, mapping, ranks, default_threads());
+void print_row(const char* name, const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method,
+               int ranks) {
+  const Mapping mapping = map_to_ranks(symbolic, ranks, 0);
+  const std::vector<RankSymbolic> plans = cut_for_ranks(symbolic, assembly_map, mapping, ranks, default_threads());
   std::vector<double> moved, bytes;
   for (int rank = 0; rank < ranks; ++rank) {
-    const RankPlan& own = plans[rank];
+    const RankSymbolic& own = plans[rank];
     const TopFronts<double> tops(own, method, rank, 1, true);
     moved.push_back(8 * scalars_moved(own, tops, method == Method::lu ? 2 : 1, rank));
-    bytes.push_back(
-        double(tops.bytes().host + (own.plan.fronts() > 0 ? host_factorization_bytes(own.plan, method, 8, 1) : 0)));
+    bytes.push_back(double(tops.bytes().host +
+                           (own.symbolic.fronts() > 0 ? host_factorization_bytes(own.symbolic, method, 8, 1) : 0)));
   }
   const auto mean = [&](const std::vector<double>& all) { return std::reduce(all.begin(), all.end()) / ranks; };
-  std::printf("| `%s` | %d | %.2f | %.0f | %.0f | %.0f | %.0f |\n", name, ranks, balance_of(plan, mapping, ranks),
+  std::printf("| `%s` | %d | %.2f | %.0f | %.0f | %.0f | %.0f |\n", name, ranks, balance_of(symbolic, mapping, ranks),
               mean(moved) / 1e6, std::ranges::max(moved) / 1e6, mean(bytes) / 1e6, std::ranges::max(bytes) / 1e6);
 }
 
@@ -66,9 +67,10 @@ void print_rows(const char* name, std::span<char*> counts) {
   const Method method = a.symmetry == cli::Symmetry::general ? Method::lu : Method::ldlt;
   const Pattern pattern =
       read_pattern({Format::triplets, a.rows, a.count(), a.row.data(), a.column.data(), {1, storage_of(a)}}, threads);
-  const Plan plan = make_plan(pattern, analyze_pattern(pattern, {.threads = threads}).tree, threads);
-  const Scatter scatter = make_scatter(pattern, plan, method != Method::lu, threads);
-  for (const char* count : counts) print_row(name, plan, scatter, method, std::max(std::stoi(count), 1));
+  const SymbolicFactorization symbolic =
+      symbolic_factorization(pattern, analyze_pattern(pattern, {.threads = threads}).tree, threads);
+  const AssemblyMap assembly_map = make_assembly_map(pattern, symbolic, method != Method::lu, threads);
+  for (const char* count : counts) print_row(name, symbolic, assembly_map, method, std::max(std::stoi(count), 1));
 }
 
 }  // namespace

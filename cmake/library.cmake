@@ -9,9 +9,10 @@ foreach(name metis amd)
   target_link_libraries(frond_dependencies INTERFACE ${FROND_${name}_LIBRARY})
 endforeach()
 
-# Everything but the command and the folders named cuda or mpi. The tests and those two parts link it for its internals.
+# Everything but the command, the GPU module and the library for MPI. The tests and those two link it for its internals.
+set(mpi_folders "mpi|scalapack|distributed")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/misc/*.cpp src/dense/*.cpp src/sparse/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(cuda|mpi)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(cuda|${mpi_folders})/[^/]*$")
 add_library(frond_core STATIC ${sources})
 target_include_directories(frond_core PUBLIC include src)
 target_link_libraries(frond_core PUBLIC frond_dependencies)

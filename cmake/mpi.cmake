@@ -15,13 +15,13 @@ endif()
 message(STATUS "Found ScaLAPACK: ${FROND_SCALAPACK_LIBRARIES}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources INCLUDE REGEX "/mpi/[^/]*$")
+list(FILTER sources INCLUDE REGEX "/(${mpi_folders})/[^/]*$")
 add_library(frond_mpi_core OBJECT ${sources})
 target_link_libraries(frond_mpi_core PUBLIC frond_core ${FROND_SCALAPACK_LIBRARIES} MPI::MPI_C)
 set(without_bindings OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_compile_definitions(frond_mpi_core PUBLIC ${without_bindings})
 # The layers above the dense one plan and pass messages, and gain nothing from more.
-list(FILTER sources EXCLUDE REGEX "/(dense|misc)/mpi/[^/]*$|/extend_add_plan.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(scalapack|comm/mpi)/[^/]*$|/extend_add_plan.cpp$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 add_library(frond_mpi SHARED)

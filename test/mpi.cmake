@@ -7,7 +7,7 @@ endif()
 add_executable(mpi_test mpi/main.cpp mpi/guest.cpp mpi/ranks.cpp ../src/misc/array.cpp
   "$<FILTER:$<TARGET_OBJECTS:solver_test>,INCLUDE,/(conformance|pitfalls|schur)_test>"
   "$<FILTER:$<TARGET_OBJECTS:accuracy_test>,INCLUDE,/(escalation|singular)_test>"
-  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|transport|partition).cpp>")
+  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|communicator|partition).cpp>")
 add_dependencies(mpi_test solver_test accuracy_test)
 target_include_directories(mpi_test PRIVATE . ../src)
 target_compile_options(mpi_test PRIVATE -O0)
@@ -37,7 +37,7 @@ set_tests_properties(mpi.PinnedDevices/2 PROPERTIES PASS_REGULAR_EXPRESSION "\n1
 add_mpi_test(Pinned 2 --bind-to none env OMP_PROC_BIND=spread $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.*Cores)
 
 add_executable(old_mpich_test mpi/old_mpich.cpp ../src/misc/array.cpp
-  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|transport).cpp>")
+  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|communicator).cpp>")
 target_include_directories(old_mpich_test PRIVATE ../src)
 target_link_libraries(old_mpich_test PRIVATE frond_mpi OpenMP::OpenMP_CXX GTest::gtest_main)
 add_test(NAME mpi.OldMpich COMMAND old_mpich_test)

@@ -9,10 +9,10 @@
 namespace frond::cli {
 namespace {
 
-bool has_gpu(const Whereabouts& place) { return place.gpu.device != none; }
+bool has_gpu(const RankPlacement& place) { return place.gpu.device != none; }
 
 // By which rule, or why there is none.
-std::string reason_for(const Whereabouts& place) {
+std::string reason_for(const RankPlacement& place) {
   if (!has_gpu(place)) return *place.why_no_gpu.text() ? place.why_no_gpu.text() : "the options name the CPU";
   constexpr std::array rules{"named by the options",      "owns the arrays",          "set by the application",
                              "the launcher's local rank", "the rank within the node", "the first that is visible"};
@@ -29,16 +29,16 @@ const char* verdict_on(DeviceMessages messages) {
 }
 
 // As nvidia-smi -L has it.
-std::string uuid_of(const Whereabouts& place) {
+std::string uuid_of(const RankPlacement& place) {
   const auto part = [&](int begin, int end) {
     return fmt::format("{:02x}", fmt::join(place.device.uuid.begin() + begin, place.device.uuid.begin() + end, ""));
   };
   return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 6), part(6, 8), part(8, 10), part(10, 16));
 }
 
-std::string as_text(const std::vector<Whereabouts>& places) {
+std::string as_text(const std::vector<RankPlacement>& places) {
   Table rows{{"Rank", "Host", "Cores", "Threads", "GPU", "Ranks on it", "Why"}};
-  for (int rank = 0; const Whereabouts& place : places)
+  for (int rank = 0; const RankPlacement& place : places)
     rows.push_back({std::to_string(rank++), place.host.text(),
                     std::to_string(place.cores) + (place.is_pinned ? ", pinned" : ""), std::to_string(place.threads),
                     has_gpu(place)
@@ -49,9 +49,9 @@ std::string as_text(const std::vector<Whereabouts>& places) {
          (places.size() > 1 ? fmt::format("Device buffers are {}.\n", verdict_on(places[0].messages)) : "");
 }
 
-std::string as_json(const std::vector<Whereabouts>& places) {
+std::string as_json(const std::vector<RankPlacement>& places) {
   std::string text;
-  for (std::int64_t rank = 0; const Whereabouts& place : places)
+  for (std::int64_t rank = 0; const RankPlacement& place : places)
     text += to_json({{"rank", rank++},
                      {"host", place.host.text()},
                      {"cores", std::int64_t{place.cores}},
@@ -68,7 +68,7 @@ std::string as_json(const std::vector<Whereabouts>& places) {
 }  // namespace
 
 void list_devices(const Request& request) {
-  const std::vector<Whereabouts> places = survey(request.options, request.ranks);
+  const std::vector<RankPlacement> places = survey(request.options, request.ranks);
   print_result(request.json ? as_json(places) : as_text(places));
 }
 

@@ -18,12 +18,12 @@ template <int Width> struct HostTeam {
   static constexpr Index lanes = 1;
   static constexpr Index ahead = Width == 1 ? 256 : 16;
   Index column;
-  double* peaks;
+  double* maxima;
 
   template <class U> static U sum(U value) { return value; }
   static double max(double value) { return value; }
-  void raise(int peak, int w, double value) const {
-    double& largest = peaks[peak * width + w];
+  void reduce_max(int peak, int w, double value) const {
+    double& largest = maxima[peak * width + w];
     largest = largest < value ? value : largest;
   }
   template <class U> static void expect(const U* address, std::size_t count) {
@@ -46,12 +46,12 @@ class HostExecutor {
   static void finish() {}
 
   // For a pass over one column. It overwrites peaks[0] to peaks[Pass::peaks - 1].
-  template <class Pass> void run(Extent extent, const Pass& pass, PerColumn<double>* peaks = nullptr) const {
-    run_ranges<Pass>(extent, peaks, [&](const Range& range) { run_narrow<1>(pass, range, 0); });
+  template <class Pass> void run(Extent extent, const Pass& pass, PerColumn<double>* maxima = nullptr) const {
+    run_ranges<Pass>(extent, maxima, [&](const Range& range) { run_narrow<1>(pass, range, 0); });
   }
 
-  template <class Pass> void run_block(Extent extent, const Pass& pass, PerColumn<double>* peaks = nullptr) const {
-    run_ranges<Pass>(extent, peaks, [&](const Range& range) {
+  template <class Pass> void run_block(Extent extent, const Pass& pass, PerColumn<double>* maxima = nullptr) const {
+    run_ranges<Pass>(extent, maxima, [&](const Range& range) {
 #ifdef __x86_64__
       if (extent.columns == widest_block && has_avx2_) return run_wide(pass, range);
 #endif
@@ -64,29 +64,29 @@ class HostExecutor {
  private:
   struct Range {
     Index begin, end;
-    PerColumn<double>* peaks;
+    PerColumn<double>* maxima;
     std::mutex* lock;
   };
 
-  template <class Pass, class Body> void run_ranges(Extent extent, PerColumn<double>* peaks, Body body) const {
+  template <class Pass, class Body> void run_ranges(Extent extent, PerColumn<double>* maxima, Body body) const {
     // Worth a thread, and if possible long enough for neighboring rows to share what they fetch.
     const Index shortest = std::max((1 << 15) / (extent.length + 2) / extent.columns, 1);
     const Index grain = std::clamp(extent.rows / (4 * threads_), shortest, 32 * shortest);
-    for (int peak = 0; peak < Pass::peaks; ++peak) std::fill_n(peaks[peak].begin(), extent.columns, 0.0);
+    for (int peak = 0; peak < Pass::maxima; ++peak) std::fill_n(maxima[peak].begin(), extent.columns, 0.0);
     std::mutex lock;
     parallel_ranges(threads_, extent.rows, grain, [&](Index begin, Index end, int /*thread*/) {
-      body({begin, end, peaks, &lock});
+      body({begin, end, maxima, &lock});
     });
   }
 
   // The pass is copied so that the compiler knows that its stores leave its members alone.
   template <int Width, class Pass> static void run_rows(const Pass pass, const Range range, Index column) {
-    std::array<double, std::size_t{Pass::peaks} * Width> largest{};
+    std::array<double, std::size_t{Pass::maxima} * Width> largest{};
     for (Index row = range.begin; row < range.end; ++row) pass(row, HostTeam<Width>{column, largest.data()});
-    if constexpr (Pass::peaks > 0) {
+    if constexpr (Pass::maxima > 0) {
       const std::lock_guard hold(*range.lock);
-      for (int k = 0; k < Pass::peaks * Width; ++k) {
-        double& peak = range.peaks[k / Width][column + k % Width];
+      for (int k = 0; k < Pass::maxima * Width; ++k) {
+        double& peak = range.maxima[k / Width][column + k % Width];
         peak = std::max(peak, double{largest[k]});
       }
     }

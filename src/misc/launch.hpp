@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "misc/whereabouts.hpp"
+#include "misc/rank_placement.hpp"
 
 namespace frond {
 
@@ -17,7 +17,7 @@ FROND_EXPORT void launch_on_ranks(const std::string& task, Options& options,
                                   const std::function<void(const Ranks*)>& run);
 
 // Where a solver would work that took a GPU if it could: on each of the ranks or, without any, in this process.
-FROND_EXPORT std::vector<Whereabouts> survey(const Options& options, const Ranks* ranks);
+FROND_EXPORT std::vector<RankPlacement> survey(const Options& options, const Ranks* ranks);
 
 }  // namespace frond
 

@@ -1,8 +1,8 @@
 // The assignment against all permutations, and the scaling and pairs made from it.
-#include "sparse/ordering/matching.hpp"
+#include "sparse/preprocess/matching.hpp"
 
 #include "accuracy/hard_matrices.hpp"
-#include "sparse/ordering/assignment.hpp"
+#include "sparse/preprocess/assignment.hpp"
 
 namespace frond::test {
 namespace {

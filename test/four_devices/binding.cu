@@ -44,7 +44,7 @@ class FourDevices : public OnGpu {
     EXPECT_TRUE(solves_in_blocks(solver, a));
   }
 
-  static Whereabouts own_place(const Options& chosen = threaded()) {
+  static RankPlacement own_place(const Options& chosen = threaded()) {
     return survey(chosen, RanksOf<MPI_Comm>::join(MPI_COMM_WORLD).get())[rank()];
   }
 
@@ -78,7 +78,7 @@ TEST_F(FourDevicesAfterMpich, RanksStillSpreadOut) {
   EXPECT_TRUE(solves_in_blocks(solver, a));
   EXPECT_EQ(layer::contexts(), (device == 0 ? Devices{0} : Devices{0, device}));
   for (const Device wanted : {Device::gpu(), Device()}) {
-    const Whereabouts place = own_place(staged(wanted));
+    const RankPlacement place = own_place(staged(wanted));
     EXPECT_EQ(place.gpu.device, device);
     EXPECT_EQ(place.gpu.rule, ranks() > 1 ? GpuRule::launcher : GpuRule::application);
     EXPECT_EQ(place.sharers, 1);
@@ -89,7 +89,7 @@ TEST_F(FourDevicesAfterMpich, RanksStillSpreadOut) {
 TEST_F(FourDevicesAfterMpich, RanksKeepDeviceZeroIfOthersHaveSetAnother) {
   const int device = 3 - rank() % layer::devices;
   check(cudaSetDevice(device));
-  const Whereabouts place = own_place(staged());
+  const RankPlacement place = own_place(staged());
   EXPECT_EQ(place.gpu.device, device);
   EXPECT_EQ(place.gpu.rule, GpuRule::application);
 }
@@ -174,7 +174,7 @@ TEST_F(FourDevices, RanksSpreadOutByTheLaunchersRank) {
   layer::reset();
   EXPECT_EQ(solve_alone(threaded()), rank() % layer::devices);
   layer::reset();
-  const Whereabouts place = own_place();
+  const RankPlacement place = own_place();
   EXPECT_EQ(place.gpu.rule, GpuRule::launcher);
   EXPECT_EQ(place.sharers, 1);
 }
@@ -183,7 +183,7 @@ TEST_F(FourDevices, RanksKeepTheDevicesThatTheApplicationSet) {
   const int device = 3 - rank() / 2;
   check(cudaSetDevice(device));
   solve_on_ranks();
-  const Whereabouts place = own_place();
+  const RankPlacement place = own_place();
   EXPECT_EQ(layer::contexts(), Devices{device});
   EXPECT_EQ(place.gpu.rule, GpuRule::application);
   EXPECT_EQ(place.sharers, std::min(ranks(), 2));

@@ -64,7 +64,7 @@ class World final : public Ranks {
         RanksOf<MPI_Comm>::join(MPI_COMM_WORLD)->spread(with_tiny_blocks(options), make_local));      \
   }
   FROND_FOR_EACH_SCALAR(SPREAD)
-  std::vector<Whereabouts> survey(const Options& options) const override {
+  std::vector<RankPlacement> survey(const Options& options) const override {
     return RanksOf<MPI_Comm>::join(MPI_COMM_WORLD)->survey(options);
   }
 };

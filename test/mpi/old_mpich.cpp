@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "misc/mpi/device_buffers.hpp"
+#include "misc/comm/mpi/device_buffers.hpp"
 
 namespace {
 bool has_cuda = false;

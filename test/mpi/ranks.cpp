@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "misc/mpi/device_buffers.hpp"
-#include "misc/mpi/partition.hpp"
+#include "misc/comm/mpi/device_buffers.hpp"
+#include "misc/comm/mpi/partition.hpp"
 #include "mpi/parts.hpp"
 #include "support/errors.hpp"
 
@@ -247,14 +247,14 @@ TEST(Ranks, RefuseDeviceBuffersThatTheirMpiCannotTake) {
 }
 
 TEST(Ranks, SendLongMessagesInPieces) {
-  const Transport transport(MPI_COMM_WORLD, 24);
+  const Communicator comm(MPI_COMM_WORLD, 24);
   std::vector<double> own(101), sums(101, 1), whole(own.size() * ranks()), expected(whole.size());
   std::iota(own.begin(), own.end(), 101 * rank());
   std::iota(expected.begin(), expected.end(), 0);
-  transport.together([&] {
-    Partition(transport, 101).gather(own.data(), whole.data());
-    transport.broadcast(whole.data(), std::ssize(whole), 0);
-    transport.sum(sums.data(), 101, 0);
+  comm.together([&] {
+    Partition(comm, 101).gather(own.data(), whole.data());
+    comm.broadcast(whole.data(), std::ssize(whole), 0);
+    comm.sum(sums.data(), 101, 0);
   });
   EXPECT_EQ(whole, expected);
   EXPECT_EQ(sums, std::vector<double>(101, rank() == 0 ? ranks() : 1));

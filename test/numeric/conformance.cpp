@@ -178,7 +178,7 @@ TEST_P(Conformance, EveryNumberOfColumns) {
     const Problem problem({{{3, 2}, {11, 2}, {21, none}}}, variant, Diagonal::dominant);
     Trial trial(GetParam(), problem);
     trial.factor(fast);
-    for (Index columns = 1; columns <= sweep_columns; ++columns) check_solves(trial, variant, {columns});
+    for (Index columns = 1; columns <= solve_columns; ++columns) check_solves(trial, variant, {columns});
   });
 }
 

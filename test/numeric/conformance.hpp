@@ -15,7 +15,9 @@
 namespace frond::test {
 
 // The result must take pointers to host memory.
-template <class F> using Maker = std::function<std::unique_ptr<Factorization<F>>(const Plan&, const Scatter&, Method)>;
+template <class F>
+using Maker =
+    std::function<std::unique_ptr<Factorization<F>>(const SymbolicFactorization&, const AssemblyMap&, Method)>;
 
 struct Subject {
   std::string name;
@@ -28,7 +30,9 @@ struct Subject {
 // From make(F(), plan, scatter, method), for each scalar type F.
 template <class Make> Subject subject(std::string name, std::function<void()> set_up, Make make) {
   const auto maker = [&](auto scalar) {
-    return [=](const Plan& plan, const Scatter& scatter, Method method) { return make(scalar, plan, scatter, method); };
+    return [=](const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method) {
+      return make(scalar, symbolic, assembly_map, method);
+    };
   };
   return {std::move(name),
           std::move(set_up),

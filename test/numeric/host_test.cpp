@@ -10,8 +10,8 @@ Subject host(const std::string& name, InstructionSet set, int threads) {
       [=] {
         if (!processor_runs(set)) GTEST_SKIP() << "this processor lacks " << name_of(set);
       },
-      [=]<class F>(F, const Plan& plan, const Scatter& scatter, Method method) {
-        return make_host_factorization<F>(plan, scatter, method, threads, set);
+      [=]<class F>(F, const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method) {
+        return make_host_factorization<F>(symbolic, assembly_map, method, threads, set);
       });
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dense/pivots.hpp"
-#include "sparse/symbolic/plan.hpp"
+#include "sparse/symbolic/symbolic_factorization.hpp"
 
 namespace frond::test {
 

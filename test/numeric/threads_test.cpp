@@ -63,9 +63,11 @@ TEST(Threads, DefaultSharesTheCoresInsideAParallelRegion) {
 
 // The back end is planned for more threads than OpenMP gives it there.
 TEST(Threads, SameBitsInsideAParallelRegion) {
-  const Subject host = subject("host", {}, []<class F>(F, const Plan& plan, const Scatter& scatter, Method method) {
-    return make_host_factorization<F>(plan, scatter, method, 4);
-  });
+  const Subject host =
+      subject("host", {},
+              []<class F>(F, const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method) {
+                return make_host_factorization<F>(symbolic, assembly_map, method, 4);
+              });
   const Problem problem({{{150, 2}, {120, 2}, {400, none}}}, {Method::ldlt, false, false}, Diagonal::paired);
   const auto solve = [&] {
     Trial trial(host, problem);

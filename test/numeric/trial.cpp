@@ -47,7 +47,7 @@ double largest_part(const Number* numbers, std::size_t count) {
 
 template <class F> Trial::Calls Trial::calls_of(const Subject& subject) const {
   const std::shared_ptr<Factorization<F>> own =
-      std::get<Maker<F>>(subject.makers)(plan_, scatter_, problem_.variant.method);
+      std::get<Maker<F>>(subject.makers)(symbolic_, assembly_map_, problem_.variant.method);
   return {[own](const std::vector<Number>& entries, const PivotRules& rules) {
             return own->factor(narrowed<F>(entries).data(), rules);
           },
@@ -77,8 +77,8 @@ template <class F> Trial::Calls Trial::calls_of(const Subject& subject) const {
 
 Trial::Trial(const Subject& subject, const Problem& problem)
     : problem_(problem),
-      plan_(make_plan(problem.pattern, problem.tree, 1)),
-      scatter_(make_scatter(problem.pattern, plan_, problem.variant.method != Method::lu, 1)) {
+      symbolic_(symbolic_factorization(problem.pattern, problem.tree, 1)),
+      assembly_map_(make_assembly_map(problem.pattern, symbolic_, problem.variant.method != Method::lu, 1)) {
   if (problem.variant.complex)
     calls_ = problem.variant.single ? calls_of<Complex<float>>(subject) : calls_of<Complex<double>>(subject);
   else
@@ -88,8 +88,8 @@ Trial::Trial(const Subject& subject, const Problem& problem)
 FactorStatus Trial::factor(const PivotRules& rules) {
   const bool hermitian = is_hermitian(problem_.variant.method);
   std::vector<Number> entries;
-  entries.reserve(scatter_.sources.size());
-  for (const Index k : scatter_.sources)
+  entries.reserve(assembly_map_.sources.size());
+  for (const Index k : assembly_map_.sources)
     entries.push_back(hermitian ? std::conj(problem_.values[k]) : problem_.values[k]);
   status_ = calls_.factor(entries, rules);
   if (status_.not_positive == none && std::isfinite(status_.growth)) {
@@ -114,8 +114,8 @@ void Trial::check_pivots(const PivotRules& rules) const {
   bool positive = true;
   Index negative = 0;
   double smallest = ordinary_pivot;
-  for (Index front = 0; front < plan_.fronts(); ++front) {
-    const Index begin = plan_.tree.first_pivot[front], end = plan_.tree.first_pivot[front + 1];
+  for (Index front = 0; front < symbolic_.fronts(); ++front) {
+    const Index begin = symbolic_.tree.first_pivot[front], end = symbolic_.tree.first_pivot[front + 1];
     for (const auto* order : {&pivots_.rows, &pivots_.columns}) {
       std::vector<Index> sorted(order->begin() + begin, order->begin() + end);
       std::sort(sorted.begin(), sorted.end());
@@ -146,7 +146,7 @@ void Trial::list_entries() {
   const Pattern& pattern = problem_.pattern;
   std::vector<Index> row_position(pattern.n), column_position(pattern.n);
   for (Index p = 0; p < pattern.n; ++p)
-    row_position[plan_.tree.row_order[p]] = column_position[plan_.tree.column_order[p]] = p;
+    row_position[symbolic_.tree.row_order[p]] = column_position[symbolic_.tree.column_order[p]] = p;
 
   entries_.clear();
   for (Index i = 0; i < pattern.n; ++i)
@@ -154,10 +154,10 @@ void Trial::list_entries() {
       entries_.push_back({row_position[i], column_position[pattern.columns[k]], problem_.values[k]});
 
   const Method method = problem_.variant.method;
-  for (Index root = 0; root < plan_.fronts(); ++root) {
-    const Index size = plan_.updates(root);
-    if (plan_.tree.parent[root] != none || size == 0) continue;
-    const Index* rows = plan_.update_rows.data() + plan_.update_starts[root];
+  for (Index root = 0; root < symbolic_.fronts(); ++root) {
+    const Index size = symbolic_.updates(root);
+    if (symbolic_.tree.parent[root] != none || size == 0) continue;
+    const Index* rows = symbolic_.update_rows.data() + symbolic_.update_starts[root];
     std::vector<Number> update(std::size_t(size) * size);
     calls_.copy_update(root, update);
     for (Index j = 0; j < size; ++j)
@@ -173,15 +173,15 @@ void Trial::list_entries() {
 std::vector<Number> Trial::check_solve(Index columns, bool transposed) {
   SCOPED_TRACE(testing::Message() << columns << " columns" << (transposed ? ", transposed" : ""));
   std::mt19937 random(columns);
-  std::vector<Number> residual(std::size_t(plan_.n()) * columns);
+  std::vector<Number> residual(std::size_t(symbolic_.n()) * columns);
   for (Number& b : residual) b = problem_.variant.draw(random);
   std::vector<Number> x = residual;
   calls_.sweep(x, columns, transposed, true);
-  for (std::size_t k = std::size_t(plan_.tree.first_pivot.back()) * columns; k < x.size(); ++k)
+  for (std::size_t k = std::size_t(symbolic_.tree.first_pivot.back()) * columns; k < x.size(); ++k)
     residual[k] -= x[k], x[k] = problem_.variant.draw(random);
   calls_.sweep(x, columns, transposed, false);
 
-  std::vector<double> row_sums(plan_.n(), 0);
+  std::vector<double> row_sums(symbolic_.n(), 0);
   for (const Entry& entry : entries_) {
     const Offset row = transposed ? entry.column : entry.row, column = transposed ? entry.row : entry.column;
     subtract_multiple(&residual[row * columns], entry.value, &x[column * columns], columns);
@@ -197,7 +197,7 @@ std::vector<Number> Trial::check_solve(Index columns, bool transposed) {
 
   const double norm = std::max(*std::max_element(row_sums.begin(), row_sums.end()), status_.growth);
   const double error = largest_part(residual.data(), residual.size()) / (norm * largest_part(x.data(), x.size()) + 1);
-  EXPECT_LE(error, 10 * std::sqrt(plan_.n()) * problem_.variant.epsilon()) << "growth " << status_.growth;
+  EXPECT_LE(error, 10 * std::sqrt(symbolic_.n()) * problem_.variant.epsilon()) << "growth " << status_.growth;
   return x;
 }
 

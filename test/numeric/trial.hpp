@@ -38,8 +38,8 @@ class Trial {
   void list_entries();
 
   const Problem& problem_;
-  Plan plan_;
-  Scatter scatter_;
+  SymbolicFactorization symbolic_;
+  AssemblyMap assembly_map_;
   Calls calls_;
   FactorStatus status_;
   Pivots<Number> pivots_;

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "sparse/ordering/dissection.hpp"
+#include "sparse/symbolic/assembly_map.hpp"
 #include "sparse/symbolic/delay.hpp"
 #include "sparse/symbolic/elimination_tree.hpp"
-#include "sparse/symbolic/scatter.hpp"
 #include "symbolic/graphs.hpp"
 
 namespace frond::test {
@@ -27,79 +27,79 @@ std::vector<std::vector<Index>> ordered_entries(const Pattern& pattern, const As
   return table;
 }
 
-Index position_at(const Plan& plan, Index front, Index local) {
-  const Index pivots = plan.pivots(front);
-  if (local < 0 || local >= plan.rows(front)) return none;
-  return local < pivots ? plan.tree.first_pivot[front] + local
-                        : plan.update_rows[plan.update_starts[front] + local - pivots];
+Index position_at(const SymbolicFactorization& symbolic, Index front, Index local) {
+  const Index pivots = symbolic.pivots(front);
+  if (local < 0 || local >= symbolic.rows(front)) return none;
+  return local < pivots ? symbolic.tree.first_pivot[front] + local
+                        : symbolic.update_rows[symbolic.update_starts[front] + local - pivots];
 }
 
-void expect_postorder(const Plan& plan) {
+void expect_postorder(const SymbolicFactorization& symbolic) {
   std::vector<Index> finished;
-  for (Index front = 0; front < plan.fronts(); ++front) {
-    const auto children = plan.children_of(front);
+  for (Index front = 0; front < symbolic.fronts(); ++front) {
+    const auto children = symbolic.children_of(front);
     ASSERT_LE(children.size(), finished.size());
     ASSERT_TRUE(std::equal(children.rbegin(), children.rend(), finished.rbegin()));
     finished.resize(finished.size() - children.size());
     finished.push_back(front);
   }
-  for (const Index root : finished) EXPECT_EQ(plan.tree.parent[root], none);
+  for (const Index root : finished) EXPECT_EQ(symbolic.tree.parent[root], none);
 }
 
 // Eliminates front by front on the dense table, and compares the rows that each one passes up.
-void expect_fronts(const Pattern& pattern, const Plan& plan) {
-  const AssemblyTree& tree = plan.tree;
+void expect_fronts(const Pattern& pattern, const SymbolicFactorization& symbolic) {
+  const AssemblyTree& tree = symbolic.tree;
   const auto table = ordered_entries(pattern, tree);
-  std::vector<std::set<Index>> reached(plan.fronts());
-  for (Index front = 0; front < plan.fronts(); ++front) {
+  std::vector<std::set<Index>> reached(symbolic.fronts());
+  for (Index front = 0; front < symbolic.fronts(); ++front) {
     std::set<Index>& rows = reached[front];
     for (Index p = tree.first_pivot[front]; p < tree.first_pivot[front + 1]; ++p)
       for (Index q = p; q < pattern.n; ++q)
         if (table[p][q] != none || table[q][p] != none) rows.insert(q);
     rows.erase(rows.begin(), rows.lower_bound(tree.first_pivot[front + 1]));
-    ASSERT_EQ(plan.updates(front), Index(rows.size()));
+    ASSERT_EQ(symbolic.updates(front), Index(rows.size()));
 
     const Index parent = tree.parent[front];
-    Offset k = plan.update_starts[front];
+    Offset k = symbolic.update_starts[front];
     for (const Index row : rows) {
-      ASSERT_EQ(plan.update_rows[k], row);
+      ASSERT_EQ(symbolic.update_rows[k], row);
       if (parent == none)
-        ASSERT_TRUE(plan.parent_rows[k] == none && row >= tree.first_pivot.back());
+        ASSERT_TRUE(symbolic.relative_indices[k] == none && row >= tree.first_pivot.back());
       else
-        ASSERT_EQ(position_at(plan, parent, plan.parent_rows[k]), row);
+        ASSERT_EQ(position_at(symbolic, parent, symbolic.relative_indices[k]), row);
       ++k;
     }
     if (parent != none) reached[parent].merge(rows);
   }
 }
 
-void expect_scatter(const Pattern& pattern, const Plan& plan, bool symmetric) {
+void expect_scatter(const Pattern& pattern, const SymbolicFactorization& symbolic, bool symmetric) {
   const Index n = pattern.n;
-  const Scatter scatter = make_scatter(pattern, plan, symmetric, 2);
-  ASSERT_EQ(Index(scatter.starts.size()), (symmetric ? n : 2 * n) + 1);
-  auto table = ordered_entries(pattern, plan.tree);
-  for (Index line = 0; line + 1 < Index(scatter.starts.size()); ++line)
-    for (Index k = scatter.starts[line]; k < scatter.starts[line + 1]; ++k) {
+  const AssemblyMap assembly_map = make_assembly_map(pattern, symbolic, symmetric, 2);
+  ASSERT_EQ(Index(assembly_map.starts.size()), (symmetric ? n : 2 * n) + 1);
+  auto table = ordered_entries(pattern, symbolic.tree);
+  for (Index line = 0; line + 1 < Index(assembly_map.starts.size()); ++line)
+    for (Index k = assembly_map.starts[line]; k < assembly_map.starts[line + 1]; ++k) {
       const Index p = line % n;
-      const Array<Index>& first = plan.tree.first_pivot;
+      const Array<Index>& first = symbolic.tree.first_pivot;
       ASSERT_LT(p, first.back());
       const auto front = Index(std::upper_bound(first.begin(), first.end(), p) - first.begin()) - 1;
-      const Index q = position_at(plan, front, scatter.local[k]);
+      const Index q = position_at(symbolic, front, assembly_map.local[k]);
       ASSERT_GE(q, line < n ? p : p + 1);
-      ASSERT_EQ(std::exchange(symmetric || line >= n ? table[p][q] : table[q][p], none), scatter.sources[k]);
+      ASSERT_EQ(std::exchange(symmetric || line >= n ? table[p][q] : table[q][p], none), assembly_map.sources[k]);
     }
-  for (Index p = 0; p < plan.tree.first_pivot.back(); ++p)
+  for (Index p = 0; p < symbolic.tree.first_pivot.back(); ++p)
     for (Index q = p; q < n; ++q) ASSERT_TRUE(table[p][q] == none && (symmetric || table[q][p] == none));
 }
 
 void expect_valid(const Pattern& pattern, const AssemblyTree& tree) {
   ASSERT_TRUE(is_permutation(tree.row_order) && is_permutation(tree.column_order));
-  const Plan plan = make_plan(pattern, tree, 2);
-  ASSERT_EQ(plan.n(), pattern.n);
-  expect_postorder(plan);
-  expect_fronts(pattern, plan);
-  expect_scatter(pattern, plan, false);
-  if (tree.row_order == tree.column_order) expect_scatter(pattern, plan, true);
+  const SymbolicFactorization symbolic = symbolic_factorization(pattern, tree, 2);
+  ASSERT_EQ(symbolic.n(), pattern.n);
+  expect_postorder(symbolic);
+  expect_fronts(pattern, symbolic);
+  expect_scatter(pattern, symbolic, false);
+  if (tree.row_order == tree.column_order) expect_scatter(pattern, symbolic, true);
 }
 
 Pattern random_pattern(int trial, std::mt19937& random) {
@@ -218,11 +218,11 @@ TEST(Delay, MovedPivotsComeLastInTheirNewFront) {
 
 TEST(Analysis, AnArrowInNaturalOrderHasExactCountsPast32Bits) {
   const Offset n = 70000;
-  const Plan plan = plan_for(star(n).pattern(), request_for(Ordering::natural));
-  EXPECT_EQ(cost_of(plan, true).factor_entries, n * (n + 1) / 2);
-  EXPECT_EQ(cost_of(plan, false).factor_entries, n * n);
-  EXPECT_EQ(Offset(cost_of(plan, true).flops), n * (n + 1) * (2 * n + 1) / 6);
-  EXPECT_EQ(cost_of(plan, true).largest_front, n);
+  const SymbolicFactorization symbolic = plan_for(star(n).pattern(), request_for(Ordering::natural));
+  EXPECT_EQ(cost_of(symbolic, true).factor_entries, n * (n + 1) / 2);
+  EXPECT_EQ(cost_of(symbolic, false).factor_entries, n * n);
+  EXPECT_EQ(Offset(cost_of(symbolic, true).flops), n * (n + 1) * (2 * n + 1) / 6);
+  EXPECT_EQ(cost_of(symbolic, true).largest_front, n);
 }
 
 TEST(Analysis, APathAStarAndNoEdgesCostLinearSpace) {
@@ -235,9 +235,9 @@ TEST(Analysis, APathAStarAndNoEdgesCostLinearSpace) {
 TEST(Analysis, TheGpuGetsLargerFrontsForFewMoreEntries) {
   const Pattern pattern = grid(24, 24, 24, 3).symmetric_pattern();
   AnalysisRequest request = request_for(Ordering::dissection);
-  const Plan host = plan_for(pattern, request);
+  const SymbolicFactorization host = plan_for(pattern, request);
   request.for_gpu = true;
-  const Plan gpu = plan_for(pattern, request);
+  const SymbolicFactorization gpu = plan_for(pattern, request);
   EXPECT_LT(gpu.fronts(), host.fronts());
   EXPECT_GE(gpu.n() / gpu.fronts(), 16);
   EXPECT_LT(double(cost_of(gpu, true).factor_entries), 1.15 * double(cost_of(host, true).factor_entries));

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "misc/lists.hpp"
-#include "sparse/symbolic/plan.hpp"
+#include "sparse/symbolic/symbolic_factorization.hpp"
 
 namespace frond::test {
 
@@ -72,8 +72,8 @@ inline bool is_permutation(const Array<Index>& order) {
   return std::ranges::all_of(order, [&](Index v) { return 0 <= v && v < std::ssize(order) && seen[v]++ == 0; });
 }
 
-inline Plan plan_for(const Pattern& pattern, const AnalysisRequest& request) {
-  return make_plan(pattern, analyze_pattern(pattern, request).tree, request.threads);
+inline SymbolicFactorization plan_for(const Pattern& pattern, const AnalysisRequest& request) {
+  return symbolic_factorization(pattern, analyze_pattern(pattern, request).tree, request.threads);
 }
 
 inline AnalysisRequest request_for(Ordering ordering, int threads = 2) {

@@ -18,7 +18,7 @@ struct DeviceTeam {
   Index column, lane, lanes;
   int lane_distance;  // in the warp
   unsigned members;
-  double* peaks;
+  double* maxima;
 
   __device__ double sum(double value) const {
     for (int distance = lane_distance; distance < lane_distance * lanes; distance *= 2)
@@ -31,7 +31,7 @@ struct DeviceTeam {
       value = fmax(value, __shfl_xor_sync(members, value, distance));
     return value;
   }
-  __device__ void raise(int peak, int /*w*/, double value) const { peaks[peak] = fmax(peaks[peak], value); }
+  __device__ void reduce_max(int peak, int /*w*/, double value) const { maxima[peak] = fmax(maxima[peak], value); }
   __device__ static void expect(const void* /*address*/, int /*count*/) {}
 };
 
@@ -40,34 +40,34 @@ constexpr int pass_threads = 256;
 // Both `slots`, which is at least extent.columns, and `lanes` are powers of two, and their product divides a warp.
 template <class Pass>
 __global__ void __launch_bounds__(pass_threads)
-    run_pass(const __grid_constant__ Pass pass, Extent extent, int slots, int lanes, unsigned long long* peaks) {
+    run_pass(const __grid_constant__ Pass pass, Extent extent, int slots, int lanes, unsigned long long* maxima) {
   constexpr int warp = 32;
   const int thread = int(threadIdx.x), row_threads = slots * lanes, block_rows = pass_threads / row_threads;
   const int column = thread % slots, lane = thread / slots % lanes;
   unsigned members = 0;
   for (int other = 0; other < lanes; ++other) members |= 1U << (thread % warp + (other - lane) * slots);
 
-  double largest[Pass::peaks + 1] = {};
+  double largest[Pass::maxima + 1] = {};
   const DeviceTeam team{column, lane, lanes, slots, members, largest};
   if (column < extent.columns)
     for (Offset row = blockIdx.x * block_rows + thread / row_threads; row < extent.rows; row += gridDim.x * block_rows)
       pass(Index(row), team);
 
-  if constexpr (Pass::peaks > 0) {
-    __shared__ double of_warps[Pass::peaks][pass_threads / warp][warp];
+  if constexpr (Pass::maxima > 0) {
+    __shared__ double of_warps[Pass::maxima][pass_threads / warp][warp];
 #pragma unroll
-    for (int peak = 0; peak < Pass::peaks; ++peak) {
+    for (int peak = 0; peak < Pass::maxima; ++peak) {
       for (int distance = slots; distance < warp; distance *= 2)
         largest[peak] = fmax(largest[peak], __shfl_xor_sync(~0U, largest[peak], distance));
       of_warps[peak][thread / warp][thread % warp] = largest[peak];
     }
     __syncthreads();
     if (thread >= extent.columns) return;
-    for (int peak = 0; peak < Pass::peaks; ++peak) {
+    for (int peak = 0; peak < Pass::maxima; ++peak) {
       double value = 0;
       for (int other = 0; other < pass_threads / warp; ++other) value = fmax(value, of_warps[peak][other][thread]);
       // Nonnegative numbers are ordered as their bits are.
-      if (value > 0) atomicMax(peaks + peak * widest_block + thread, __double_as_longlong(value));
+      if (value > 0) atomicMax(maxima + peak * widest_block + thread, __double_as_longlong(value));
     }
   }
 }
@@ -95,8 +95,8 @@ class DeviceExecutor {
   template <class U> void copy(const U* from, Offset count, U* to) const { context_->copy(from, count, to); }
   void finish() const { context_->finish(); }
 
-  template <class Pass> void run(Extent extent, const Pass& pass, PerColumn<double>* peaks = nullptr) const {
-    if (Pass::peaks > 0) check(cudaMemsetAsync(peaks, 0, Pass::peaks * sizeof(*peaks), *stream_), "clear memory");
+  template <class Pass> void run(Extent extent, const Pass& pass, PerColumn<double>* maxima = nullptr) const {
+    if (Pass::maxima > 0) check(cudaMemsetAsync(maxima, 0, Pass::maxima * sizeof(*maxima), *stream_), "clear memory");
     if (extent.rows == 0) return;
     const int slots = int(std::bit_ceil(unsigned(extent.columns)));
     // Few lanes to a row leave each several loads to overlap, and share out the work at the row's end.
@@ -105,11 +105,11 @@ class DeviceExecutor {
     const Offset blocks =
         std::min<Offset>(ceil_div(Offset{extent.rows} * slots * lanes, pass_threads), 32 * processors_);
     run_pass<<<unsigned(blocks), pass_threads, 0, *stream_>>>(pass, extent, slots, lanes,
-                                                              reinterpret_cast<unsigned long long*>(peaks));
+                                                              reinterpret_cast<unsigned long long*>(maxima));
     check_launch();
   }
-  template <class Pass> void run_block(Extent extent, const Pass& pass, PerColumn<double>* peaks = nullptr) const {
-    run(extent, pass, peaks);
+  template <class Pass> void run_block(Extent extent, const Pass& pass, PerColumn<double>* maxima = nullptr) const {
+    run(extent, pass, maxima);
   }
 
  private:

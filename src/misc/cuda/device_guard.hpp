@@ -2,7 +2,7 @@
 
 #include <cuda.h>
 
-#include "misc/whereabouts.hpp"
+#include "misc/rank_placement.hpp"
 
 namespace frond {
 

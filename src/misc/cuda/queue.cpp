@@ -8,7 +8,7 @@ Graph::Graph(bool overlap) : overlap_(overlap) {
   graph_.reset(graph);
 }
 
-void Graph::append(const void* kernel, const Grid& grid, void** arguments) {
+void Graph::append(const void* kernel, const LaunchShape& grid, void** arguments) {
   const cudaKernelNodeParams parameters{const_cast<void*>(kernel),   grid.blocks, dim3(grid.threads),
                                         unsigned(grid.shared_bytes), arguments,   nullptr};
   cudaGraphNode_t node = nullptr;
@@ -26,7 +26,7 @@ void Graph::launch(cudaStream_t stream) {
   check(cudaGraphLaunch(executable_.get(), stream), "launch a graph");
 }
 
-void Queue::send(const void* kernel, const Grid& grid, void** arguments) const {
+void Queue::send(const void* kernel, const LaunchShape& grid, void** arguments) const {
   constexpr std::size_t granted_unasked = 40 << 10;  // of 48 KiB, leaving room for static arrays
   if (grid.shared_bytes > granted_unasked)
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(grid.shared_bytes)),

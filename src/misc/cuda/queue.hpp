@@ -7,7 +7,7 @@
 
 namespace frond {
 
-struct Grid {
+struct LaunchShape {
   dim3 blocks;
   int threads;
   std::size_t shared_bytes = 0;
@@ -18,7 +18,7 @@ class Graph {
  public:
   // With `overlap`, a kernel may start before the last has ended, and must call await_earlier_kernels().
   explicit Graph(bool overlap);
-  void append(const void* kernel, const Grid& grid, void** arguments);
+  void append(const void* kernel, const LaunchShape& grid, void** arguments);
   void launch(cudaStream_t stream);
 
  private:
@@ -35,13 +35,14 @@ class Queue {
   explicit Queue(Graph& graph) : graph_(&graph) {}
 
   template <class... Parameters>
-  void launch(void (*kernel)(Parameters...), const Grid& grid, std::type_identity_t<Parameters>... arguments) const {
+  void launch(void (*kernel)(Parameters...), const LaunchShape& grid,
+              std::type_identity_t<Parameters>... arguments) const {
     std::array<void*, sizeof...(Parameters)> addresses{&arguments...};
     send(reinterpret_cast<const void*>(kernel), grid, addresses.data());
   }
 
  private:
-  void send(const void* kernel, const Grid& grid, void** arguments) const;
+  void send(const void* kernel, const LaunchShape& grid, void** arguments) const;
 
   cudaStream_t stream_ = nullptr;
   bool overlap_ = false;

@@ -1,7 +1,7 @@
 #include "sparse/accuracy/checked_solve.hpp"
 
 #include "misc/error.hpp"
-#include "sparse/accuracy/singular_block.hpp"
+#include "sparse/accuracy/singular/singular_block.hpp"
 #include "sparse/matrix/value_passes.hpp"
 
 namespace frond {
@@ -62,7 +62,7 @@ template <class T>
 void CheckedSolve<T>::require_finite(const Measures& measures, Index columns, Offset first_column) const {
   const int base = pattern_.conventions.base;
   for (Index c = 0; c < columns; ++c)
-    if (const Index row = as_place(measures.b_fault[c]); row != none)
+    if (const Index row = maximum_as_index(measures.b_fault[c]); row != none)
       fail(ErrorCode::invalid_input, "the right-hand side at row ", row + base, ", column ", first_column + c + base,
            " is not finite (NaN or infinity)");
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sparse/accuracy/rank_search.hpp"
 #include "sparse/accuracy/refinement.hpp"
+#include "sparse/accuracy/singular/rank_search.hpp"
 
 namespace frond {
 
@@ -21,7 +21,7 @@ template <class T> class CheckedSolve {
         settings_(settings),
         refinement_(system, factors) {}
 
-  // At most sweep_columns, of which the first is the caller's `first_column`.
+  // At most solve_columns, of which the first is the caller's `first_column`.
   // Returns the report with this block's figures included.
   SolveReport solve(DenseView<const T> b, DenseView<T> x, Operation operation, Offset first_column, SolveReport report);
 

@@ -2,8 +2,8 @@
 
 #include "misc/error.hpp"
 #include "misc/lists.hpp"
-#include "sparse/accuracy/estimates.hpp"
-#include "sparse/accuracy/pivot_facts.hpp"
+#include "sparse/query/estimates.hpp"
+#include "sparse/query/pivot_facts.hpp"
 
 namespace frond {
 namespace {
@@ -73,16 +73,16 @@ void Escalation<T>::solve(DenseView<const T> b, DenseView<T> x, Operation operat
 // Whether the pivots alone show that A is nonsingular, and give its inertia and determinant.
 template <class T> bool Escalation<T>::has_plain_pivots() {
   const FactorStatus& status = factors_.status();
-  return pattern_.n == 0 ||
-         (!factors_.narrow() && status.growth < harmless_growth && status.smallest_pivot > std::pow(epsilon<T>, 0.25) &&
-          !rank_.has_suspect_pivots() && rank_.deficiency() == 0 && !rank_.is_known_singular());
+  return pattern_.n == 0 || (!factors_.low_precision() && status.growth < harmless_growth &&
+                             status.smallest_pivot > std::pow(epsilon<T>, 0.25) && !rank_.has_suspect_pivots() &&
+                             rank_.deficiency() == 0 && !rank_.is_known_singular());
 }
 
 // Whether the factors of a nonsingular matrix lose digits of its determinant that better ones would keep: they leave a
 // large residual, and one that is not explained by roundoff in the entries.
 template <class T> bool Escalation<T>::has_inexact_factors() {
   const double noticeable = 1000 * epsilon<T> * std::sqrt(pattern_.n);
-  if (factors_.narrow()) return true;
+  if (factors_.low_precision()) return true;
   if (factors_.method() == Method::cholesky || rank_.probe().residual < noticeable) return false;
   HostVector<T> b = random_values<T>(pattern_.n, 0), x(pattern_.n);
   for (Index i = 0; i < pattern_.n; ++i) b[i] = T(Wide<T>(b[i]) / rank_.entries().row_scales[i]);
@@ -169,18 +169,18 @@ double Escalation<T>::forward_error(DenseView<const T> b, DenseView<const T> x, 
 }
 
 template <class T> void Escalation<T>::update_report() {
-  const Report& plan = factors_.description();
+  const Report& symbolic = factors_.description();
   report_.kind = strategy_.kind();
-  report_.method = plan.method;
+  report_.method = symbolic.method;
   report_.ordering = strategy_.recipe().ordering;
-  report_.device = plan.device;
-  report_.device_name = plan.device_name;
-  report_.fronts = plan.fronts;
-  report_.largest_front = plan.largest_front;
-  report_.factor_entries = plan.factor_entries;
-  report_.flops = plan.flops;
-  report_.host_bytes = plan.host_bytes;
-  report_.device_bytes = plan.device_bytes;
+  report_.device = symbolic.device;
+  report_.device_name = symbolic.device_name;
+  report_.fronts = symbolic.fronts;
+  report_.largest_front = symbolic.largest_front;
+  report_.factor_entries = symbolic.factor_entries;
+  report_.flops = symbolic.flops;
+  report_.host_bytes = symbolic.host_bytes;
+  report_.device_bytes = symbolic.device_bytes;
   report_.steps = strategy_.steps();
 }
 

@@ -23,7 +23,7 @@ template <class T> class Escalation {
   void factor();
   // The calls below need it true.
   bool is_factored() const { return strategy_.is_factored(); }
-  // At most sweep_columns, of which the first is the caller's `first_column`.
+  // At most solve_columns, of which the first is the caller's `first_column`.
   void solve(DenseView<const T> b, DenseView<T> x, Operation operation, Offset first_column, SolveReport& report);
 
   // These describe A rather than a matrix near it, and make better factors if that takes them.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sparse/accuracy/factors.hpp"
+#include "sparse/numeric/factors.hpp"
 
 namespace frond {
 

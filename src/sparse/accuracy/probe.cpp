@@ -1,7 +1,7 @@
 #include "sparse/accuracy/probe.hpp"
 
-#include "sparse/accuracy/host_vectors.hpp"
 #include "sparse/accuracy/scaled_matrix.hpp"
+#include "sparse/accuracy/singular/host_vectors.hpp"
 
 namespace frond {
 namespace {

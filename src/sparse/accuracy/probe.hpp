@@ -1,7 +1,7 @@
 // Quick ways to see that a matrix is far from singular: by its pivots, and by a few solves.
 #pragma once
 
-#include "sparse/accuracy/factors.hpp"
+#include "sparse/numeric/factors.hpp"
 
 namespace frond {
 

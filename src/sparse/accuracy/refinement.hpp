@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sparse/accuracy/factors.hpp"
+#include "sparse/numeric/factors.hpp"
 
 namespace frond {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "misc/monitor.hpp"
-#include "sparse/symbolic/analysis.hpp"
+#include "sparse/symbolic/assembly_tree.hpp"
 
 namespace frond {
 
@@ -17,7 +17,7 @@ struct Settings {
   int threads = 1;
   double tolerance = 0;
   bool check = true;
-  bool narrow = false;  // start with single-precision factors of a matrix in double
+  bool low_precision = false;  // start with single-precision factors of a matrix in double
   OnSingular singular = OnSingular::automatic;
   const Monitor* monitor = nullptr;
 

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "misc/error.hpp"
-#include "sparse/accuracy/kind.hpp"
+#include "sparse/preprocess/kind.hpp"
 #include "sparse/symbolic/delay.hpp"
 
 namespace frond {
@@ -46,7 +46,7 @@ Strategy<T>::Strategy(Values<T>& values, Factors<T>& factors, const Pattern& pat
       pattern_(pattern),
       settings_(settings),
       for_gpu_(for_gpu),
-      recipe_{.kind = assume_kind(pattern, settings.kind, is_complex<T>), .single_precision = settings.narrow} {}
+      recipe_{.kind = assume_kind(pattern, settings.kind, is_complex<T>), .single_precision = settings.low_precision} {}
 
 // The escalation, in order. Cholesky is stable, so only the first step applies to it.
 template <class T> bool Strategy<T>::take_next_step() {

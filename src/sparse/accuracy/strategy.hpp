@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "sparse/accuracy/constraints.hpp"
-#include "sparse/accuracy/factors.hpp"
 #include "sparse/accuracy/settings.hpp"
-#include "sparse/ordering/matching.hpp"
+#include "sparse/numeric/factors.hpp"
+#include "sparse/preprocess/constraints.hpp"
+#include "sparse/preprocess/matching.hpp"
 
 namespace frond {
 
@@ -116,7 +116,7 @@ template <class T> class Strategy {
   Regularization regularization_;
   FactorStatus plain_status_;   // of the latest factors that no detour made
   Offset matched_entries_ = 0;  // of the factors, when the matching was fresh
-  bool started_in_single_precision_ = settings_.narrow;
+  bool started_in_single_precision_ = settings_.low_precision;
   bool is_planned_ = false, is_factored_ = false;
 };
 

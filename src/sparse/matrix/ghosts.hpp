@@ -15,7 +15,7 @@ template <class T> class Ghosts {
   virtual void fill_rows(double* per_row) = 0;
   virtual void fill_entries(T* values) = 0;
   // Over all the blocks, in place.
-  virtual void maximum(double* peaks, Index count) = 0;
+  virtual void maximum(double* maxima, Index count) = 0;
 
  protected:
   ~Ghosts() = default;

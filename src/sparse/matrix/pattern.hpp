@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "misc/array.hpp"
+#include "misc/derived_cache.hpp"
 #include "misc/types.hpp"
 
 namespace frond {
@@ -26,6 +27,7 @@ struct Pattern {
   bool symmetric = true;  // whether all of those lie on the diagonal
   Index given_entries = 0;
   Conventions conventions;
+  DerivedCache derived;  // copies on devices
 
   // Most solves of a matrix that is given as a triangle never ask for them, so they are then found on first use.
   struct Mirrors {
@@ -50,7 +52,7 @@ struct Pattern {
   void forget_mirrors() const { mirrors->are_known = false, mirrors->entries = Array<Index>(); }
 };
 
-// Checks a view whose arrays are in host memory. Rows and entries are limited to 2^31 - 1 each.
+// Checks a view whose arrays are in host memory. PatternRows and entries are limited to 2^31 - 1 each.
 Pattern read_pattern(const PatternView& view, int threads);
 
 // Whether reading the view would give this pattern, sources included.

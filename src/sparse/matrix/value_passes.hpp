@@ -9,17 +9,17 @@
 namespace frond {
 
 // A pattern in an executor's memory.
-struct Rows {
+struct PatternRows {
   const Index* starts;
   const Index* columns;
   const Index* diagonal;
   const Index* mirror;  // null until a pass needs it
 };
 
-// Peaks are maxima, so the first place is kept as the one that is farthest from the end.
+// Maxima are maxima, so the first place is kept as the one that is farthest from the end.
 constexpr double place_limit = 0x1p31;
-FROND_HOST_DEVICE inline double as_peak(Index place) { return place_limit - place; }
-inline Index as_place(double peak) { return peak > 0 ? Index(place_limit - peak) : none; }
+FROND_HOST_DEVICE inline double index_as_maximum(Index place) { return place_limit - place; }
+inline Index maximum_as_index(double peak) { return peak > 0 ? Index(place_limit - peak) : none; }
 
 FROND_HOST_DEVICE inline double larger(double a, double b) { return a < b ? b : a; }
 FROND_HOST_DEVICE inline bool is_finite(double size) { return size <= DBL_MAX; }
@@ -64,8 +64,8 @@ struct LargestParts {
 
 // Puts the caller's values in the pattern's order, and learns all that one row can tell.
 template <class T> struct GatherValues {
-  enum { not_finite, not_positive, not_real, diagonal_not_real, peaks };
-  Rows rows;
+  enum { not_finite, not_positive, not_real, diagonal_not_real, maxima };
+  PatternRows rows;
   const Index* source_starts;
   const Index* sources;
   Storage storage;
@@ -90,12 +90,12 @@ template <class T> struct GatherValues {
         const bool across =
             storage == Storage::hermitian_lower ? k > diagonal : storage == Storage::hermitian_upper && k < diagonal;
         value = conjugate_if(across, value);
-        if (value.im != 0) team.raise(not_real, 0, as_peak(k));
+        if (value.im != 0) team.reduce_max(not_real, 0, index_as_maximum(k));
         largest_imaginary = larger(largest_imaginary, modulus(value.im));
       }
       values[k] = value;
       if (!is_finite(rough_modulus(value))) [[unlikely]]
-        team.raise(not_finite, 0, as_peak(k));
+        team.reduce_max(not_finite, 0, index_as_maximum(k));
       largest_real = larger(largest_real, modulus(real_part(value)));
     }
     largest_real = team.max(largest_real);
@@ -104,10 +104,10 @@ template <class T> struct GatherValues {
     if (largest.imaginary) largest.imaginary[i] = largest_imaginary;
     largest.real[i] = largest.imaginary ? largest_real : larger(largest_real, largest_imaginary);
     const T pivot = entry(diagonal);
-    if (!(real_part(pivot) > 0)) team.raise(not_positive, 0, as_peak(diagonal));
+    if (!(real_part(pivot) > 0)) team.reduce_max(not_positive, 0, index_as_maximum(diagonal));
     if constexpr (is_complex<T>)
       if (modulus(pivot.im) > assembly_roundoff<T>(largest.of_imaginary()[i]))
-        team.raise(diagonal_not_real, 0, as_peak(diagonal));
+        team.reduce_max(diagonal_not_real, 0, index_as_maximum(diagonal));
     diagonal_scales[i] = pivot == T(0) ? 0 : scale_for(rough_modulus(pivot), true);
   }
 };
@@ -115,8 +115,8 @@ template <class T> struct GatherValues {
 // Compares the lower triangle with the upper one. A difference that is small in its row and its column, but not in the
 // matrix as scaled, is a fault too and is marked as unsure, since another scaling may forgive it.
 template <class T> struct CompareTriangles {
-  enum { not_symmetric, not_hermitian, unsure_symmetric, unsure_hermitian, peaks };
-  Rows rows;
+  enum { not_symmetric, not_hermitian, unsure_symmetric, unsure_hermitian, maxima };
+  PatternRows rows;
   const T* values;
   LargestParts largest;  // all null to leave out the test in rows and columns
   const double* diagonal_scales;
@@ -133,12 +133,13 @@ template <class T> struct CompareTriangles {
     const T difference = values[k] - image;
     bool is_fault = stands_out(real_part(difference), largest.real, i, j);
     if constexpr (is_complex<T>) is_fault = is_fault || stands_out(difference.im, largest.of_imaginary(), i, j);
-    if (is_fault) return team.raise(fault, 0, as_peak(k));
+    if (is_fault) return team.reduce_max(fault, 0, index_as_maximum(k));
     const double size = rough_modulus(difference);
     // Two rows that both yield to a third, such as a large border, would make any difference between them look small.
     const double* fair = scales[i] != diagonal_scales[i] && scales[j] != diagonal_scales[j] ? diagonal_scales : scales;
     const bool is_small_as_scaled = fair[i] > 0 && fair[j] > 0 && size * fair[i] * fair[j] <= assembly_roundoff<T>(1);
-    if (!is_small_as_scaled && size > assembly_roundoff<T>(rough_modulus(image))) team.raise(unsure, 0, as_peak(k));
+    if (!is_small_as_scaled && size > assembly_roundoff<T>(rough_modulus(image)))
+      team.reduce_max(unsure, 0, index_as_maximum(k));
   }
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
@@ -153,8 +154,8 @@ template <class T> struct CompareTriangles {
 // The start of a symmetric equilibration. It brings the diagonal to one, except that a row yields to those with a
 // larger diagonal entry until its entries in their columns are at most one. A saddle point thus keeps its strong block.
 template <class T> struct ScaleByDiagonal {
-  enum { changed, weak, peaks };
-  Rows rows;
+  enum { changed, weak, maxima };
+  PatternRows rows;
   const T* values;
   const double* diagonal_scales;
   double* scales;
@@ -171,14 +172,14 @@ template <class T> struct ScaleByDiagonal {
     if (team.lane > 0) return;
     const bool yields = own == 0 ? among_stronger > 0 : among_stronger * own >= 2;
     scales[i] = yields ? scale_for(among_stronger, false) : own > 0 ? own : scale_for(largest, true);
-    if (own == 0 || largest * own >= 2) team.raise(changed, 0, 1);
+    if (own == 0 || largest * own >= 2) team.reduce_max(changed, 0, 1);
   }
 };
 
 // One step of equilibration: scales the rows, or the columns, given the scales across them.
 template <class T> struct ScaleLines {
-  enum { changed, weak, peaks };
-  Rows rows;
+  enum { changed, weak, maxima };
+  PatternRows rows;
   const T* values;
   bool by_columns;
   bool symmetric;        // then `across` are the line's own scales too, and each side takes half the step
@@ -198,13 +199,13 @@ template <class T> struct ScaleLines {
     const double before = symmetric && across ? across[i] : 1.0;
     const double step = scale_for(before * line_largest, symmetric);
     scales[i] = before * step;
-    if (step != 1) team.raise(changed, 0, 1);
-    if (size(rows.diagonal[i]) <= weak_diagonal * line_largest) team.raise(weak, 0, 1);
+    if (step != 1) team.reduce_max(changed, 0, 1);
+    if (size(rows.diagonal[i]) <= weak_diagonal * line_largest) team.reduce_max(weak, 0, 1);
   }
 };
 
 template <class T> struct MeasureEntries {
-  static constexpr int peaks = 0;
+  static constexpr int maxima = 0;
   const T* values;
   double* sizes;
 
@@ -214,7 +215,7 @@ template <class T> struct MeasureEntries {
 };
 
 template <class T> struct PickValues {
-  static constexpr int peaks = 0;
+  static constexpr int maxima = 0;
   const Index* entries;
   const T* values;
   bool conjugated;
@@ -232,8 +233,8 @@ struct RowSums {
 
 // The peaks are those of Values::scale_spread.
 template <class T> struct SumRows {
-  enum { largest_scale, largest_reciprocal, peaks };
-  Rows rows;
+  enum { largest_scale, largest_reciprocal, maxima };
+  PatternRows rows;
   const T* values;
   const double* row_scales;
   const double* column_scales;
@@ -252,8 +253,8 @@ template <class T> struct SumRows {
     const double diagonal = modulus(values[rows.diagonal[i]]) * column_scales[i];
     if (diagonal * row_scales[i] < weak_diagonal || diagonal > 0.999 * sum.scaled) return;
     const double scale = row_scales[i] * column_scales[i];
-    team.raise(largest_scale, 0, scale);
-    team.raise(largest_reciprocal, 0, scale_for(scale, false));
+    team.reduce_max(largest_scale, 0, scale);
+    team.reduce_max(largest_reciprocal, 0, scale_for(scale, false));
   }
 };
 

@@ -11,7 +11,7 @@ namespace frond {
 
 // A, its transpose or its conjugate transpose, as passes read it.
 template <class T> struct MatrixRows {
-  Rows rows;
+  PatternRows rows;
   const T* values;
   const RowSums* sums;
 };
@@ -33,8 +33,8 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
         values_(pattern.entries() + (ghosts ? ghosts->ghost_entries() : 0)),
         diagonal_scales_(known_rows_),
         column_scales_(known_rows_),
-        peaks_(most_peaks),
-        spread_peaks_(SumRows<T>::peaks) {}
+        maxima_(most_maxima),
+        spread_maxima_(SumRows<T>::maxima) {}
 
   ValueFaults read(const T* given, Comparison comparison) override {
     using Gather = GatherValues<T>;
@@ -50,7 +50,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     executor_.run(extent_,
                   Gather{rows(), source_starts_.size() > 0 ? source_starts_.data() : nullptr, sources_.data(), storage,
                          given, values_.data(), largest, diagonal_scales_.data()},
-                  peaks_.data());
+                  maxima_.data());
     const bool compares = comparison != Comparison::none && storage == Storage::full;
     if (ghosts_) {
       ghosts_->fill_entries(values_.data());
@@ -58,20 +58,21 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
       if (compares) ghosts_->fill_rows(largest.real);
       if (compares && parts_apart) ghosts_->fill_rows(largest.imaginary);
     }
-    const Peaks found = compares ? compare_triangles(largest) : fetch_peaks(Gather::peaks);
+    const Maxima found = compares ? compare_triangles(largest) : fetch_maxima(Gather::maxima);
 
-    ValueFaults faults{as_place(found[Gather::not_finite]), as_place(found[Gather::not_positive])};
+    ValueFaults faults{maximum_as_index(found[Gather::not_finite]), maximum_as_index(found[Gather::not_positive])};
     if (compares) {
       using Compare = CompareTriangles<T>;
-      const double* compared = found.data() + Gather::peaks;
-      faults.not_symmetric = as_place(compared[Compare::not_symmetric]);
-      faults.not_hermitian = as_place(compared[is_complex<T> ? Compare::not_hermitian : Compare::not_symmetric]);
+      const double* compared = found.data() + Gather::maxima;
+      faults.not_symmetric = maximum_as_index(compared[Compare::not_symmetric]);
+      faults.not_hermitian =
+          maximum_as_index(compared[is_complex<T> ? Compare::not_hermitian : Compare::not_symmetric]);
     } else if (storage != Storage::full) {
-      (stored_symmetric() ? faults.not_hermitian : faults.not_symmetric) = as_place(found[Gather::not_real]);
+      (stored_symmetric() ? faults.not_hermitian : faults.not_symmetric) = maximum_as_index(found[Gather::not_real]);
     } else {
       faults.not_symmetric = faults.not_hermitian = 0;
     }
-    if (found[Gather::diagonal_not_real] > 0) faults.not_hermitian = as_place(found[Gather::diagonal_not_real]);
+    if (found[Gather::diagonal_not_real] > 0) faults.not_hermitian = maximum_as_index(found[Gather::diagonal_not_real]);
     return faults;
   }
 
@@ -81,9 +82,9 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     scaling_ = scaling;
     if (scaling == Scaling::diagonal) return;  // reading found it
     const auto step = [&](const auto& pass) {
-      executor_.run(extent_, pass, peaks_.data());
+      executor_.run(extent_, pass, maxima_.data());
       if (ghosts_)
-        ghosts_->fill_rows(pass.scales), ghosts_->maximum(peaks_.data()->data(), Scale::peaks * widest_block);
+        ghosts_->fill_rows(pass.scales), ghosts_->maximum(maxima_.data()->data(), Scale::maxima * widest_block);
     };
     const double* start = seed_.size() > 0 ? seed_.data() : nullptr;
     reserve(row_scales_, known_rows_);
@@ -97,21 +98,21 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     else
       step(ScaleByDiagonal<T>{rows(), values(), diagonal_scales_.data(), row_scales_.data()});
     constexpr int most_steps = 16;  // each halves the exponents that are left
-    for (int steps = 1; steps < most_steps && fetch_peaks(Scale::peaks)[Scale::changed] > 0; ++steps) {
+    for (int steps = 1; steps < most_steps && fetch_maxima(Scale::maxima)[Scale::changed] > 0; ++steps) {
       std::swap(row_scales_, column_scales_);
       step(Scale{rows(), values(), false, true, column_scales_.data(), row_scales_.data()});
     }
   }
 
   bool has_weak_diagonal() override {
-    return scaling_ != Scaling::diagonal && fetch_peaks(ScaleLines<T>::peaks)[ScaleLines<T>::weak] > 0;
+    return scaling_ != Scaling::diagonal && fetch_maxima(ScaleLines<T>::maxima)[ScaleLines<T>::weak] > 0;
   }
 
   double scale_spread() override {
     using Sum = SumRows<T>;
     if (!row_sums_.current && !column_sums_.current) rows_of(Operation::plain);
-    if (ghosts_) ghosts_->maximum(spread_peaks_.data()->data(), Sum::peaks * widest_block);
-    const Peaks found = fetch_peaks(Sum::peaks, spread_peaks_);
+    if (ghosts_) ghosts_->maximum(spread_maxima_.data()->data(), Sum::maxima * widest_block);
+    const Maxima found = fetch_maxima(Sum::maxima, spread_maxima_);
     return std::max(found[Sum::largest_scale] * found[Sum::largest_reciprocal], 1.0);
   }
 
@@ -154,8 +155,8 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   const T* values() const { return values_.data(); }
   const double* row_scales() const { return (scaling_ == Scaling::diagonal ? diagonal_scales_ : row_scales_).data(); }
   const double* column_scales() const { return scaling_ == Scaling::general ? column_scales_.data() : row_scales(); }
-  Rows rows() const { return {starts_.data(), columns_.data(), diagonal_.data(), mirror_.data()}; }
-  Rows rows_with_mirror() {
+  PatternRows rows() const { return {starts_.data(), columns_.data(), diagonal_.data(), mirror_.data()}; }
+  PatternRows rows_with_mirror() {
     if (mirror_.size() == 0) mirror_ = executor_.share(pattern_.mirror());
     return rows();
   }
@@ -177,7 +178,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
       executor_.run(extent_,
                     SumRows<T>{rows(), entries, plain ? row_scales() : column_scales(),
                                plain ? column_scales() : row_scales(), reserve(sums.of, pattern_.n)},
-                    spread_peaks_.data());
+                    spread_maxima_.data());
     sums.current = true;
     return {rows(), entries, sums.of.data()};
   }
@@ -188,8 +189,8 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     Buffer<RowSums> of;
     bool current = false;
   };
-  static constexpr int most_peaks = int{GatherValues<T>::peaks} + int{CompareTriangles<T>::peaks};
-  using Peaks = std::array<double, most_peaks>;
+  static constexpr int most_maxima = int{GatherValues<T>::maxima} + int{CompareTriangles<T>::maxima};
+  using Maxima = std::array<double, most_maxima>;
 
   // One very long row would keep a narrow team busy after all the others have finished.
   static Index typical_length(const Pattern& pattern) {
@@ -207,28 +208,28 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
 
   // Returns the peaks of the gathering, followed by those of the comparison. Scaling by the diagonal settles nearly all
   // matrices; a saddle point with roundoff in its constraints is compared again when they have their scales.
-  Peaks compare_triangles(LargestParts largest) {
+  Maxima compare_triangles(LargestParts largest) {
     using Compare = CompareTriangles<T>;
-    constexpr int first = GatherValues<T>::peaks;
-    PerColumn<double>* peaks = peaks_.data() + first;
+    constexpr int first = GatherValues<T>::maxima;
+    PerColumn<double>* maxima = maxima_.data() + first;
     executor_.run(extent_,
                   Compare{rows_with_mirror(), values(), largest, diagonal_scales_.data(), diagonal_scales_.data()},
-                  peaks);
-    Peaks found = fetch_peaks(most_peaks);
+                  maxima);
+    Maxima found = fetch_maxima(most_maxima);
     double* compared = found.data() + first;
-    std::array<double, Compare::peaks> anywhere;
+    std::array<double, Compare::maxima> anywhere;
     std::copy_n(compared, anywhere.size(), anywhere.begin());
-    if (ghosts_) ghosts_->maximum(anywhere.data(), Compare::peaks);
+    if (ghosts_) ghosts_->maximum(anywhere.data(), Compare::maxima);
     const auto is_open = [&](int fault, int unsure) { return anywhere[fault] == 0 && anywhere[unsure] > 0; };
     if (!is_open(Compare::not_symmetric, Compare::unsure_symmetric) &&
         !is_open(Compare::not_hermitian, Compare::unsure_hermitian))
       return found;
 
     double* scales = reserve(row_scales_, known_rows_);
-    executor_.run(extent_, ScaleByDiagonal<T>{rows(), values(), diagonal_scales_.data(), scales}, peaks);
+    executor_.run(extent_, ScaleByDiagonal<T>{rows(), values(), diagonal_scales_.data(), scales}, maxima);
     if (ghosts_) ghosts_->fill_rows(scales);
-    executor_.run(extent_, Compare{rows(), values(), {}, diagonal_scales_.data(), scales}, peaks);
-    const Peaks again = fetch_peaks(most_peaks);
+    executor_.run(extent_, Compare{rows(), values(), {}, diagonal_scales_.data(), scales}, maxima);
+    const Maxima again = fetch_maxima(most_maxima);
     compared[Compare::not_symmetric] =
         std::max(compared[Compare::not_symmetric], again[first + Compare::unsure_symmetric]);
     compared[Compare::not_hermitian] =
@@ -237,13 +238,13 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   }
 
   // Waits for the first peaks of the passes that have run.
-  Peaks fetch_peaks(int count) { return fetch_peaks(count, peaks_); }
-  Peaks fetch_peaks(int count, const Buffer<PerColumn<double>>& from) {
-    std::array<PerColumn<double>, most_peaks> peaks;
-    executor_.copy(from.data(), count, peaks.data());
+  Maxima fetch_maxima(int count) { return fetch_maxima(count, maxima_); }
+  Maxima fetch_maxima(int count, const Buffer<PerColumn<double>>& from) {
+    std::array<PerColumn<double>, most_maxima> maxima;
+    executor_.copy(from.data(), count, maxima.data());
     executor_.finish();
-    Peaks found{};
-    for (int peak = 0; peak < count; ++peak) found[peak] = peaks[peak][0];
+    Maxima found{};
+    for (int peak = 0; peak < count; ++peak) found[peak] = maxima[peak][0];
     return found;
   }
 
@@ -259,7 +260,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   Buffer<double> column_scales_;  // scratch unless the scaling is general
   Scaling scaling_ = Scaling::diagonal;
   Sums row_sums_, column_sums_;
-  Buffer<PerColumn<double>> peaks_, spread_peaks_;
+  Buffer<PerColumn<double>> maxima_, spread_maxima_;
 };
 
 }  // namespace frond

@@ -1,8 +1,14 @@
-// The seam between the solver and a back end: a forest of fronts that factors and runs the two solve sweeps.
+// The numeric factorization of a forest of fronts, and the triangular solves with it.
 //
-// It sees positions only, never rows of A, and works in its own scalar type F, which may be narrower than the
-// matrix's. Where the factors live is its own affair. Pointers are in the back end's memory, and on a GPU the work is
-// ordered on the context's stream. Real matrices use Method::ldlt, never ldlh.
+// Every back end factors the matrix A that it is given as P A Q = L D M^T, or with M^H if the method is Hermitian:
+//   P and Q permute rows and columns inside each front, as Pivots::rows and Pivots::columns say;
+//   L and M are unit lower triangular, and are the same matrix unless the method is LU;
+//   D has 1x1 and 2x2 blocks. For LU, D M^T is the upper factor; for Cholesky, L D^(1/2) is the lower one.
+// A back end stores these as it likes, and shows them in this form.
+//
+// It sees positions only, never rows of A, and works in its own scalar type F, which may be of lower precision than the
+// matrix's. Pointers are in the back end's memory, and on a GPU the work is ordered on the context's stream. Real
+// matrices use Method::ldlt, never ldlh.
 #pragma once
 
 #include <frond/matrix.hpp>
@@ -11,7 +17,7 @@
 #include "dense/pivots.hpp"
 #include "dense/range.hpp"
 #include "misc/scalar.hpp"
-#include "sparse/symbolic/scatter.hpp"
+#include "sparse/symbolic/assembly_map.hpp"
 
 namespace frond {
 
@@ -34,21 +40,37 @@ template <class F> struct Pivots {
   std::vector<F> subdiagonal;  // D(s + 1, s) at the first step of a pair, otherwise zero
 };
 
-// The most right-hand sides in one sweep.
-constexpr Index sweep_columns = 32;
+// The columns of L and M that one front's steps made, in host memory and column-major. They have a row for each of the
+// front's steps, in the order of the steps, and then for each of its update rows. A dropped step has a unit column and
+// a unit row.
+template <class F> struct FrontFactors {
+  std::vector<F> l;
+  std::vector<F> m;  // empty unless the method is LU
+};
+
+// The most right-hand sides in one triangular solve.
+constexpr Index solve_columns = 32;
 
 template <class F> class Factorization {
  public:
   virtual ~Factorization() = default;
 
-  // Takes the scaled entries of A in the scatter's order. Allocates nothing, and returns when it is finished.
-  virtual FactorStatus factor(const F* entries, const PivotRules& rules) = 0;
-  virtual Pivots<F> pivots() const = 0;
+  // Whether it was laid out for such rules. If not, the caller must make a new factorization for them.
+  virtual bool accepts(const PivotRules& /*rules*/) const { return true; }
 
-  // Together these solve in place with the permuted matrix. Position p of column c is x[p * columns + c]. Dropped
-  // unknowns come out as zero. `transposed` is for LU alone, and does not conjugate. Between the sweeps the unfactored
-  // positions hold their condensed right-hand side, which the caller replaces with their solution; the meaning of
-  // the other positions is the back end's own.
+  // Takes the scaled entries of A in the order of the assembly map, and returns when it is finished. The factors keep
+  // the memory that they were given at the start.
+  virtual FactorStatus factor(const F* entries, const PivotRules& rules) = 0;
+
+  virtual Pivots<F> pivots() const = 0;
+  virtual FrontFactors<F> front(Index /*front*/) const { return {}; }
+
+  // Together these solve in place. Row p of column c is x[p * columns + c].
+  //   forward:  x = L^-1 P x.       It takes rows by position, and leaves them by step.
+  //   backward: x = Q M^-T D^-1 x.  It takes rows by step, and leaves them by position.
+  // All that passes from one to the other is in x, so the caller may run them in any order. `transposed` is for LU
+  // alone: it swaps L with M and P with Q, and does not conjugate. Dropped unknowns come out of `backward` as zero.
+  // `forward` leaves the condensed right-hand side in the unfactored positions, and `backward` expects their solution.
   virtual void forward(F* x, Index columns, bool transposed) = 0;
   virtual void backward(F* x, Index columns, bool transposed) = 0;
 

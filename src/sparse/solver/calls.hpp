@@ -4,8 +4,8 @@
 #include <frond/structure.hpp>
 #include <functional>
 
-#include "misc/whereabouts.hpp"
-#include "sparse/accuracy/backend.hpp"
+#include "misc/rank_placement.hpp"
+#include "sparse/numeric/backend.hpp"
 
 namespace frond {
 
@@ -45,7 +45,7 @@ class Ranks {
   virtual std::unique_ptr<Calls<T>> spread(const Options& options, LocalMaker<T> make_local) const = 0;
   FROND_FOR_EACH_SCALAR(FROND_SPREAD)
 #undef FROND_SPREAD
-  virtual std::vector<Whereabouts> survey(const Options& options) const = 0;
+  virtual std::vector<RankPlacement> survey(const Options& options) const = 0;
 
  protected:
   ~Ranks() = default;

@@ -52,7 +52,7 @@ template <class T> void Dump<T>::keep_pattern(const PatternView& view, Index ent
 template <class T> void Dump<T>::write_matrix(const T* values) {
   if (parent_.empty()) return;
   const DenseView<const T> given(values, std::ssize(rows_));
-  Reachable reachable(given, Device::cpu(), stream_);
+  StagedView reachable(given, Device::cpu(), stream_);
   reachable.fetch();
   const T* host = reachable.view(given).data;
 
@@ -71,7 +71,7 @@ template <class T> void Dump<T>::write_matrix(const T* values) {
 
 template <class T> void Dump<T>::write_right_hand_sides(DenseView<const T> b, Operation operation) {
   if (parent_.empty()) return;
-  Reachable reachable(b, Device::cpu(), stream_);
+  StagedView reachable(b, Device::cpu(), stream_);
   reachable.fetch();
   const DenseView<const T> host = reachable.view(b);
   constexpr std::array flags{"", " --transpose", " --conjugate-transpose"};

@@ -152,7 +152,7 @@ template <class T> void Engine<T>::release() noexcept {
 template <class T> void Engine<T>::read(const T* values) {
   const Traced traced(job_.settings.monitor, "values");
   const DenseView<const T> given(values, job_.pattern.given_entries);
-  Reachable input(given, backend_->device(), job_.options.stream);
+  StagedView input(given, backend_->device(), job_.options.stream);
   input.fetch();
   const auto inside = enter();
   escalation_->read(input.view(given).data);

@@ -1,8 +1,8 @@
 // The CUDA back end is a module, loaded on first use, so that a CPU run does not pay for cuBLAS and cuSOLVER.
 #pragma once
 
-#include "misc/whereabouts.hpp"
-#include "sparse/accuracy/backend.hpp"
+#include "misc/rank_placement.hpp"
+#include "sparse/numeric/backend.hpp"
 #include "sparse/solver/work_model.hpp"
 
 namespace frond {

@@ -29,7 +29,7 @@ std::vector<Index> read_unknowns(const char* name, const std::vector<std::int64_
 
 Settings read_settings(const Options& options, const Pattern& pattern, int threads, bool single_precision) {
   Settings settings{options.kind, options.ordering, {}, threads, options.tolerance, options.check};
-  settings.narrow = options.factor_precision == Precision::single && !single_precision;
+  settings.low_precision = options.factor_precision == Precision::single && !single_precision;
   settings.singular = options.singular;
   if (options.ordering == Ordering::given) {
     if (std::ssize(options.permutation) != pattern.n)
@@ -87,14 +87,14 @@ void HostPattern::fetch(IndexArray& indices, Offset count, Array<std::byte>& cop
   device_ = device;
 }
 
-Reachable::Reachable(const void* data, std::size_t column_bytes, Offset columns, std::size_t pitch, Device home,
-                     void* stream)
+StagedView::StagedView(const void* data, std::size_t column_bytes, Offset columns, std::size_t pitch, Device home,
+                       void* stream)
     : data_(data), column_bytes_(column_bytes), pitch_(pitch), device_(device_of(data)), stream_(stream) {
   if (home == Device::gpu(device_)) device_ = none;
   if (device_ != none) copy_.resize(column_bytes * columns);
 }
 
-void Reachable::transfer(bool to_host) {
+void StagedView::transfer(bool to_host) {
   for (std::size_t done = 0, skip = 0; done < copy_.size(); done += column_bytes_, skip += pitch_) {
     std::byte* own = copy_.data() + done;
     std::byte* callers = static_cast<std::byte*>(const_cast<void*>(data_)) + skip;

@@ -38,12 +38,12 @@ class HostPattern {
 };
 
 // A column-major block of the caller's, or its stand-in on the host if it is on another device than `home`.
-class Reachable {
+class StagedView {
  public:
   template <class T>
-  Reachable(DenseView<T> given, Device home, void* stream)
-      : Reachable(given.data, given.rows * sizeof(T), given.columns, given.leading_dimension * sizeof(T), home,
-                  stream) {}
+  StagedView(DenseView<T> given, Device home, void* stream)
+      : StagedView(given.data, given.rows * sizeof(T), given.columns, given.leading_dimension * sizeof(T), home,
+                   stream) {}
 
   template <class T> DenseView<T> view(DenseView<T> given) {
     return device_ == none ? given : DenseView<T>(reinterpret_cast<T*>(copy_.data()), given.rows, given.columns);
@@ -52,7 +52,7 @@ class Reachable {
   void put_back() { transfer(false); }
 
  private:
-  Reachable(const void* data, std::size_t column_bytes, Offset columns, std::size_t pitch, Device home, void* stream);
+  StagedView(const void* data, std::size_t column_bytes, Offset columns, std::size_t pitch, Device home, void* stream);
   void transfer(bool to_host);
 
   const void* data_;

@@ -7,7 +7,7 @@ namespace {
 
 template <class T> DenseView<T> columns_from(DenseView<T> block, Offset first) {
   return {block.data + first * block.leading_dimension, block.rows,
-          std::min<Offset>(block.columns - first, sweep_columns), block.leading_dimension};
+          std::min<Offset>(block.columns - first, solve_columns), block.leading_dimension};
 }
 
 }  // namespace
@@ -84,12 +84,12 @@ template <class T> SolveReport LocalSolver<T>::solve(DenseView<const T> b, Dense
   check_system(b, x, operation);
   dump_.write_right_hand_sides(b, operation);
   SolveReport report;
-  for (Offset first = 0; first < b.columns && pattern_.n > 0; first += sweep_columns) {
+  for (Offset first = 0; first < b.columns && pattern_.n > 0; first += solve_columns) {
     monitor.report(Phase::solution, double(first) / double(b.columns));
     const auto given = columns_from(b, first);
     const auto wanted = columns_from(x, first);
     with_factors([&](Escalation<T>& escalation) {
-      Reachable input(given, report_.device, options.stream), output(wanted, report_.device, options.stream);
+      StagedView input(given, report_.device, options.stream), output(wanted, report_.device, options.stream);
       input.fetch();
       escalation.solve(input.view(given), output.view(wanted), operation, first, report);
       output.put_back();
@@ -124,10 +124,10 @@ template <class T> void LocalSolver<T>::null_space(DenseView<T> basis, Operation
   if (basis.columns != rank_deficiency())
     fail(ErrorCode::invalid_input, "the basis has ", basis.columns, " columns, but the rank deficiency is ",
          report_.rank_deficiency);
-  for (Offset first = 0; first < basis.columns; first += sweep_columns) {
+  for (Offset first = 0; first < basis.columns; first += solve_columns) {
     const auto wanted = columns_from(basis, first);
     with_factors([&](Escalation<T>& escalation) {
-      Reachable output(wanted, report_.device, options.stream);
+      StagedView output(wanted, report_.device, options.stream);
       escalation.null_vectors(operation, first, output.view(wanted));
       output.put_back();
     });
@@ -138,7 +138,7 @@ template <class T>
 double LocalSolver<T>::forward_error(DenseView<const T> b, DenseView<const T> x, Operation operation) {
   return answer("forward_error", [&](Escalation<T>& escalation) {
     check_system(b, x, operation);
-    Reachable given(b, report_.device, options.stream), found(x, report_.device, options.stream);
+    StagedView given(b, report_.device, options.stream), found(x, report_.device, options.stream);
     given.fetch(), found.fetch();
     return escalation.forward_error(given.view(b), found.view(x), operation);
   });
@@ -146,11 +146,12 @@ double LocalSolver<T>::forward_error(DenseView<const T> b, DenseView<const T> x,
 
 template <class T> Structure LocalSolver<T>::structure() {
   if (!engine_) fail(ErrorCode::invalid_state, "structure needs a matrix that has been analyzed or factored");
-  const Plan& plan = engine_->escalation().factors().plan();
-  const AssemblyTree& tree = plan.tree;
+  const SymbolicFactorization& symbolic = engine_->escalation().factors().symbolic();
+  const AssemblyTree& tree = symbolic.tree;
   Structure result{
       {tree.row_order.begin(), tree.row_order.end()}, {tree.column_order.begin(), tree.column_order.end()}, {}};
-  for (Index f = 0; f < plan.fronts(); ++f) result.fronts.push_back({plan.pivots(f), plan.rows(f), tree.parent[f]});
+  for (Index f = 0; f < symbolic.fronts(); ++f)
+    result.fronts.push_back({symbolic.pivots(f), symbolic.rows(f), tree.parent[f]});
   return result;
 }
 

@@ -4,9 +4,9 @@
 
 #include "misc/error.hpp"
 #include "misc/parallel.hpp"
-#include "sparse/accuracy/bordered.hpp"
-#include "sparse/accuracy/kind.hpp"
 #include "sparse/matrix/pattern_checks.hpp"
+#include "sparse/preprocess/kind.hpp"
+#include "sparse/query/bordered.hpp"
 #include "sparse/solver/local_solver.hpp"
 
 namespace frond {
@@ -59,7 +59,7 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
       fail(ErrorCode::singular,
            "there is no Schur complement: without its unknowns the matrix is singular (rank deficiency ", deficiency,
            ")");
-    Reachable output(s, Device::cpu(), options.stream);
+    StagedView output(s, Device::cpu(), options.stream);
     s = output.view(s);
     // The back end for several ranks factors no plan but its own.
     if (this->make_backend ||
@@ -78,7 +78,7 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
     check_columns("the condensed right-hand side", g.columns, b.columns);
     Array<T> storage;
     const DenseView<T> z = copy_of(b, operation, storage);
-    Reachable output(g, Device::cpu(), options.stream);
+    StagedView output(g, Device::cpu(), options.stream);
     g = output.view(g);
     for_border(z.columns, [&](Index i, Offset c) { at(g, i, c) = std::exchange(at(z, a_.unknowns[i], c), T(0)); });
     require_finite(ErrorCode::invalid_input, "the right-hand side", g, a_.unknowns.data());
@@ -96,7 +96,7 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
     check_columns("y", y.columns, b.columns), check_columns("the solution", x.columns, b.columns);
     Array<T> storage;
     const DenseView<T> z = copy_of(b, operation, storage);
-    Reachable given(y, Device::cpu(), options.stream), output(x, Device::cpu(), options.stream);
+    StagedView given(y, Device::cpu(), options.stream), output(x, Device::cpu(), options.stream);
     given.fetch();
     y = given.view(y), x = output.view(x);
     require_finite(ErrorCode::invalid_input, "y", y, nullptr);
@@ -146,7 +146,7 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
   // Returns the values for the interior view.
   const T* read(const T* values) {
     const DenseView<const T> given(values, a_.pattern.given_entries);
-    Reachable input(given, Device::cpu(), options.stream);
+    StagedView input(given, Device::cpu(), options.stream);
     input.fetch();
     a_.faults = whole_->values().read(input.view(given).data, Comparison::parts);
     find_kind(a_.pattern, a_.faults, Kind::automatic, is_complex<T>);
@@ -159,8 +159,8 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
 
   void eliminate_by_solves(DenseView<T> s) {
     Array<T> storage;
-    for (Index first = 0; first < order(); first += sweep_columns) {
-      const Index columns = std::min(sweep_columns, order() - first);
+    for (Index first = 0; first < order(); first += solve_columns) {
+      const Index columns = std::min(solve_columns, order() - first);
       storage.assign(Offset{a_.pattern.n} * columns, T(0));
       const DenseView<T> z(storage.data(), a_.pattern.n, columns),
           part(&at(s, 0, first), order(), columns, s.leading_dimension);
@@ -202,7 +202,7 @@ template <class T> class SchurSolver final : public LocalSolver<T> {
   DenseView<T> copy_of(DenseView<const T> b, Operation operation, Array<T>& storage) const {
     check_block("the right-hand side", b.data, b.rows, b.columns, b.leading_dimension, a_.pattern.n);
     check_operation(operation);
-    Reachable input(b, Device::cpu(), options.stream);
+    StagedView input(b, Device::cpu(), options.stream);
     input.fetch();
     storage.resize(b.rows * b.columns);
     const DenseView<T> copy(storage.data(), b.rows, b.columns);

@@ -10,18 +10,18 @@
 
 namespace frond {
 
-Whereabouts locate_process(int threads) {
-  Whereabouts place{.threads = threads};
+RankPlacement locate_process(int threads) {
+  RankPlacement place{.threads = threads};
   gethostname(place.host.letters.data(), place.host.letters.size() - 1);
   const cpu_set_t cores = usable_cores();
   place.cores = CPU_COUNT(&cores);
   return place;
 }
 
-std::vector<Whereabouts> survey(const Options& options, const Ranks* ranks) {
+std::vector<RankPlacement> survey(const Options& options, const Ranks* ranks) {
   if (ranks) return ranks->survey(options);
   options.validate();
-  Whereabouts place = locate_process(threads_for(options));
+  RankPlacement place = locate_process(threads_for(options));
   if (options.device.type == Device::Type::cpu) return {place};
   if (auto backend = open_gpu<double>(DeviceChoice(options, none, place.threads, false), place)) {
     const auto inside = backend->enter();

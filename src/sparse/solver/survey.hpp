@@ -6,10 +6,10 @@
 namespace frond {
 
 // With the host and its cores filled in.
-Whereabouts locate_process(int threads);
+RankPlacement locate_process(int threads);
 
 // Fills in the GPU. If there is none and the CPU may stand in, it says why and returns null.
-template <class T> std::unique_ptr<Backend<T>> open_gpu(const DeviceChoice& choice, Whereabouts& place) {
+template <class T> std::unique_ptr<Backend<T>> open_gpu(const DeviceChoice& choice, RankPlacement& place) {
   std::shared_ptr<void> inside;  // outlives a back end that is dropped
   std::unique_ptr<Backend<T>> backend;
   try {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "sparse/symbolic/analysis.hpp"
+#include "sparse/symbolic/assembly_tree.hpp"
 
 namespace frond {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sparse/ordering/graph.hpp"
-#include "sparse/symbolic/analysis.hpp"
+#include "sparse/symbolic/assembly_tree.hpp"
 
 namespace frond {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sparse/symbolic/analysis.hpp"
+#include "sparse/symbolic/assembly_tree.hpp"
 #include "sparse/symbolic/elimination_tree.hpp"
 
 namespace frond {

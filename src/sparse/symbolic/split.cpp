@@ -4,16 +4,16 @@
 
 namespace frond {
 
-SplitFronts::SplitFronts(const Plan& whole, const Scatter& lines, Offset most_entries, Index grain)
-    : scatter{lines.starts, lines.local, {}}, last_piece(whole.fronts()) {
+SplitFronts::SplitFronts(const SymbolicFactorization& whole, const AssemblyMap& lines, Offset most_entries, Index grain)
+    : assembly_map{lines.starts, lines.local, {}}, last_piece(whole.fronts()) {
   const Index n = whole.n();
-  AssemblyTree& tree = plan.tree = {whole.tree.row_order, whole.tree.column_order, {0}, {}};
-  plan.child_starts = {0}, plan.update_starts = {0};
+  AssemblyTree& tree = symbolic.tree = {whole.tree.row_order, whole.tree.column_order, {0}, {}};
+  symbolic.child_starts = {0}, symbolic.update_starts = {0};
 
   for (Index f = 0; f < whole.fronts(); ++f) {
     const Index first = whole.tree.first_pivot[f], end = whole.tree.first_pivot[f + 1];
     for (const Index child : whole.children_of(f))
-      plan.children.push_back(last_piece[child]), tree.parent[last_piece[child]] = tree.fronts();
+      symbolic.children.push_back(last_piece[child]), tree.parent[last_piece[child]] = tree.fronts();
 
     // Each piece takes the positions [begin, stop), and passes all its other rows to the next.
     for (Index begin = first;;) {
@@ -22,20 +22,20 @@ SplitFronts::SplitFronts(const Plan& whole, const Scatter& lines, Offset most_en
       const Index stop = Index(std::min<Offset>(begin + width, end));
       for (Index line = begin; line < std::ssize(lines.starts) - 1 && begin > first; line += n)
         for (Index e = lines.starts[line]; e < lines.starts[line + stop - begin]; ++e)
-          scatter.local[e] -= begin - first;
+          assembly_map.local[e] -= begin - first;
 
-      for (Index position = stop; position < end; ++position) plan.update_rows.push_back(position);
+      for (Index position = stop; position < end; ++position) symbolic.update_rows.push_back(position);
       for (Offset u = whole.update_starts[f]; u < whole.update_starts[f + 1]; ++u)
-        plan.update_rows.push_back(whole.update_rows[u]);
+        symbolic.update_rows.push_back(whole.update_rows[u]);
       for (Index row = 0; row < rows - (stop - begin); ++row)
-        plan.parent_rows.push_back(stop < end ? row : whole.parent_rows[whole.update_starts[f] + row]);
-      plan.update_starts.push_back(std::ssize(plan.update_rows));
-      plan.child_starts.push_back(Index(plan.children.size()));
+        symbolic.relative_indices.push_back(stop < end ? row : whole.relative_indices[whole.update_starts[f] + row]);
+      symbolic.update_starts.push_back(std::ssize(symbolic.update_rows));
+      symbolic.child_starts.push_back(Index(symbolic.children.size()));
       tree.first_pivot.push_back(stop);
       tree.parent.push_back(stop < end ? tree.fronts() + 1 : none);
       last_piece[f] = tree.fronts() - 1;
       if (stop == end) break;
-      plan.children.push_back(last_piece[f]);
+      symbolic.children.push_back(last_piece[f]);
       begin = stop;
     }
   }

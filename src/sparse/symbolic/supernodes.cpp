@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "misc/prefix_sum.hpp"
-#include "sparse/symbolic/sweep.hpp"
+#include "sparse/symbolic/traversal.hpp"
 
 namespace frond {
 namespace {
@@ -23,8 +23,8 @@ struct Front {
     return {pivots + child.pivots, updates, zeros + child.zeros + padding_for(child)};
   }
   // At worst, two siblings share no more update rows than the size of their parent forces them to.
-  Front beside(const Front& sibling, Index parent_rows) const {
-    const auto rows = Index(std::min<Offset>(Offset{updates} + sibling.updates, parent_rows));
+  Front beside(const Front& sibling, Index relative_indices) const {
+    const auto rows = Index(std::min<Offset>(Offset{updates} + sibling.updates, relative_indices));
     Front both{pivots + sibling.pivots, rows, zeros + sibling.zeros};
     both.zeros += both.entries() - entries() - sibling.entries();
     return both;
@@ -95,7 +95,7 @@ class Merges {
   Merges(Chains& chains, const Allowance& allowance, int threads)
       : fronts_(chains.fronts), allowance_(allowance), into_(chains.parent.size()), is_leaf_(into_.size()) {
     Lists children = group_by(chains.parent, Index(into_.size()), threads);
-    sweep_upward(threads, chains.parent, children.starts, [&](Index chain, int /*thread*/) {
+    traverse_upward(threads, chains.parent, children.starts, [&](Index chain, int /*thread*/) {
       const std::span own(children.items.data() + children.starts[chain], std::size_t(children.size(chain)));
       into_[chain] = none;
       const Index rows = fronts_[chain].pivots + fronts_[chain].updates;
@@ -126,13 +126,13 @@ class Merges {
   }
 
   // A large front may have thousands of tiny leaves, such as the slack variables of its constraints.
-  void join_leaves(std::span<Index> siblings, Index parent_rows) {
+  void join_leaves(std::span<Index> siblings, Index relative_indices) {
     std::ranges::sort(siblings, std::greater());
     Index host = none;
     for (const Index chain : siblings) {
       if (is_leaf_[chain] == 0) continue;
       if (host != none) {
-        const Front both = fronts_[host].beside(fronts_[chain], parent_rows);
+        const Front both = fronts_[host].beside(fronts_[chain], relative_indices);
         if (allowance_.admits_siblings(fronts_[host], fronts_[chain], both)) {
           fronts_[host] = both;
           into_[chain] = host;

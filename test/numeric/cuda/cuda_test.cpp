@@ -8,11 +8,13 @@ namespace {
 // A factorization on the GPU that takes pointers to host memory.
 template <class F> class Staged final : public Factorization<F> {
  public:
-  Staged(const Plan& plan, const Scatter& scatter, Method method, const gpu::Tuning& sizes, double memory_share)
-      : n_(plan.n()), entries_(scatter.sources.size()) {
+  Staged(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method,
+         const gpu::Tuning& sizes, double memory_share)
+      : n_(symbolic.n()), entries_(assembly_map.sources.size()) {
     gpu::LayoutRequest request{.method = method, .scalar_bytes = sizeof(F), .threads = 2, .sizes = sizes};
-    request.device_bytes = Offset(memory_share * double(gpu::Layout(plan, scatter, request).needed_device_bytes()));
-    inner_ = gpu::make_cuda_factorization<F>(context_, gpu::Layout(plan, scatter, request));
+    request.device_bytes =
+        Offset(memory_share * double(gpu::Layout(symbolic, assembly_map, request).needed_device_bytes()));
+    inner_ = gpu::make_cuda_factorization<F>(context_, gpu::Layout(symbolic, assembly_map, request));
   }
 
   FactorStatus factor(const F* entries, const PivotRules& rules) override {
@@ -45,9 +47,11 @@ template <class F> class Staged final : public Factorization<F> {
 
 // The device may hold a share of what the factorization would take without a limit.
 Subject on_gpu(const std::string& name, const gpu::Tuning& sizes, double memory_share = 1) {
-  return subject(name, need_gpu, [=]<class F>(F, const Plan& plan, const Scatter& scatter, Method method) {
-    return std::make_unique<Staged<F>>(plan, scatter, method, sizes, memory_share);
-  });
+  return subject(
+      name, need_gpu,
+      [=]<class F>(F, const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method) {
+        return std::make_unique<Staged<F>>(symbolic, assembly_map, method, sizes, memory_share);
+      });
 }
 
 }  // namespace

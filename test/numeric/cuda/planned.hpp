@@ -8,17 +8,17 @@ namespace frond::test {
 struct Planned {
   Planned(const Shape& shape, Method method)
       : problem(shape, {method, false, false}, Diagonal::dominant),
-        plan(make_plan(problem.pattern, problem.tree, 1)),
-        scatter(make_scatter(problem.pattern, plan, method != Method::lu, 1)) {}
+        symbolic(symbolic_factorization(problem.pattern, problem.tree, 1)),
+        assembly_map(make_assembly_map(problem.pattern, symbolic, method != Method::lu, 1)) {}
 
   gpu::Layout within(Offset bytes) const {
-    return {plan, scatter, {problem.variant.method, sizeof(double), 1, bytes, sizes}};
+    return {symbolic, assembly_map, {problem.variant.method, sizeof(double), 1, bytes, sizes}};
   }
   gpu::Layout unlimited() const { return within(std::numeric_limits<Offset>::max()); }
 
   Problem problem;
-  Plan plan;
-  Scatter scatter;
+  SymbolicFactorization symbolic;
+  AssemblyMap assembly_map;
   gpu::Tuning sizes;
 };
 

@@ -18,7 +18,7 @@ template <class T> __global__ void map_child_rows_kernel(DeviceFronts<T> data, I
     Index* map = data.child_rows + front.child_rows + Offset{c} * front.rows();
     for (Index i = lane; i < front.rows(); i += warp_size) map[i] = none;
     __syncwarp();
-    for (Index i = lane; i < child.updates; i += warp_size) map[data.parent_rows[child.update_rows + i]] = i;
+    for (Index i = lane; i < child.updates; i += warp_size) map[data.relative_indices[child.update_rows + i]] = i;
   }
 }
 
@@ -85,7 +85,7 @@ template <class T> struct Patch {
         const Front& child = data.fronts[listed.child];
         const ChildLine<T> source(data, child, listed.row, side);
         for (Index i = WarpTeam::rank(); i < child.updates; i += warp_size)
-          if (const Index row = data.parent_rows[child.update_rows + i]; row >= begin && holds(row, line))
+          if (const Index row = data.relative_indices[child.update_rows + i]; row >= begin && holds(row, line))
             target(row, line) += source.data[Offset{i} * source.stride];
         __syncwarp();
       }

@@ -93,15 +93,15 @@ template <class T> class CudaFactorization final : public Factorization<T> {
     context_.copy(from, count, to), context_.finish();
   }
 
-  template <class MakePlan> LoadedProgram<T>& load(std::optional<LoadedProgram<T>>& slot, MakePlan plan) {
-    return slot ? *slot : slot.emplace(context_, layout_, data(), plan());
+  template <class MakeProgram> LoadedProgram<T>& load(std::optional<LoadedProgram<T>>& slot, MakeProgram make) {
+    return slot ? *slot : slot.emplace(context_, layout_, data(), make());
   }
 
   LoadedProgram<T>& load_sweep(Index columns, bool backward) {
     if (columns == 1) return load(loaded_->vector[backward], [&] { return vector_program(layout_, backward); });
     const bool narrow = columns <= task_size::narrow_columns;
     return load((narrow ? loaded_->narrow_block : loaded_->block)[backward],
-                [&] { return block_program(layout_, backward, narrow ? task_size::narrow_columns : sweep_columns); });
+                [&] { return block_program(layout_, backward, narrow ? task_size::narrow_columns : solve_columns); });
   }
 
   void sweep(T* x, Index columns, bool transposed, bool backward) {

@@ -22,15 +22,16 @@ template <class T> class DeviceMemory {
     data_.storage = storage_.data(), data_.storage_size = layout.placement.storage;
     data_.host_storage = static_cast<T*>(host_storage_.on_device());
     data_.steps = data_.storage + layout.placement.steps,
-    data_.vectors = data_.storage + layout.placement.steps + Offset{data_.n} * sweep_columns;
+    data_.vectors = data_.storage + layout.placement.steps + Offset{data_.n} * solve_columns;
     data_.awaited = layout.awaited_size();
 
     const auto upload = [&](const auto& from, auto* to) { context.copy(from.data(), from.size(), to); };
     upload(layout.fronts, data_.fronts);
     upload(layout.listed_starts, data_.listed_starts), upload(layout.listed_rows, data_.listed_rows);
-    upload(layout.plan().update_rows, data_.update_rows), upload(layout.plan().parent_rows, data_.parent_rows);
+    upload(layout.symbolic().update_rows, data_.update_rows),
+        upload(layout.symbolic().relative_indices, data_.relative_indices);
     upload(layout.scatter().starts, data_.line_starts), upload(layout.scatter().local, data_.line_rows);
-    map_child_rows(data_, layout.plan().fronts(), Queue(context.stream(), false));
+    map_child_rows(data_, layout.symbolic().fronts(), Queue(context.stream(), false));
   }
 
   const DeviceFronts<T>& data() const { return data_; }

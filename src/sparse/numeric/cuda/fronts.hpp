@@ -34,7 +34,7 @@ struct Front {
   Offset update;         // the update matrix, from the start of its skew
   Offset scratch;        // for threshold pivoting
   Offset vector;         // the first row of its update vectors in a forward sweep of several columns
-  Offset update_rows;    // as Plan::update_starts
+  Offset update_rows;    // as SymbolicFactorization::update_starts
   Offset child_rows;     // for each gathered child, its row at each local row, or `none`
   Offset listed_starts;  // for each local row, the rows of listed children there; `none` with no such children
   Index first_pivot, pivots, updates;
@@ -95,8 +95,8 @@ template <class T> struct DeviceFronts {
   Call<T>* call;
   Front* fronts;
 
-  Index *update_rows, *parent_rows;  // as in Plan
-  Index *line_starts, *line_rows;    // as in Scatter
+  Index *update_rows, *relative_indices;  // as in SymbolicFactorization
+  Index *line_starts, *line_rows;         // as in AssemblyMap
   Index *child_rows, *listed_starts;
   ListedRow* listed_rows;
 

@@ -13,7 +13,7 @@ template <class T> struct Work {
   Queue queue;
 
   // A thread block for each task, and for each of LU's two panels if asked.
-  Grid grid(int threads, std::size_t shared_bytes = 0, bool both_sides = true) const {
+  LaunchShape grid(int threads, std::size_t shared_bytes = 0, bool both_sides = true) const {
     return {dim3(unsigned(launch.tasks), both_sides ? data.sides() : 1), threads, shared_bytes};
   }
 };

@@ -18,22 +18,22 @@ Index alignment_for(Index rows, int scalar_bytes) {
 }
 
 // The children from the largest update down, if there are more than can be gathered.
-std::span<const Index> ranked_children(const Plan& plan, Index f, std::vector<Index>& space) {
-  const std::span<const Index> children = plan.children_of(f);
+std::span<const Index> ranked_children(const SymbolicFactorization& symbolic, Index f, std::vector<Index>& space) {
+  const std::span<const Index> children = symbolic.children_of(f);
   if (children.size() <= most_gathered) return children;
   space.assign(children.begin(), children.end());
-  std::ranges::sort(space, {}, [&](Index child) { return std::pair(-plan.updates(child), child); });
+  std::ranges::sort(space, {}, [&](Index child) { return std::pair(-symbolic.updates(child), child); });
   return space;
 }
 
 }  // namespace
 
-Layout::Layout(const Plan& plan, const Scatter& scatter, const LayoutRequest& request)
-    : LayoutRequest(request), plan_(&plan), scatter_(&scatter) {
-  const double gigaflops = 1e-9 * cost_of(plan, method != Method::lu).flops * (scalar_bytes > 8 ? 4 : 1);
+Layout::Layout(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, const LayoutRequest& request)
+    : LayoutRequest(request), symbolic_(&symbolic), assembly_map_(&assembly_map) {
+  const double gigaflops = 1e-9 * cost_of(symbolic, method != Method::lu).flops * (scalar_bytes > 8 ? 4 : 1);
   uses_libraries = gigaflops >= sizes.library_gigaflops;
   has_large_fronts_ = uses_libraries || gigaflops >= sizes.overlap_gigaflops;
-  arrange(gigaflops >= sizes.split_gigaflops ? limits_to_split_top(plan) : StageLimits());
+  arrange(gigaflops >= sizes.split_gigaflops ? limits_to_split_top(symbolic) : StageLimits());
   placement = place_on_device(stages, fronts, sweep_size(), cache_line / scalar_bytes);
 
   if (needed_device_bytes() > device_bytes) {
@@ -41,7 +41,7 @@ Layout::Layout(const Plan& plan, const Scatter& scatter, const LayoutRequest& re
     const auto room = [&] { return (device_bytes - other_bytes()) / scalar_bytes; };
     const Offset share = std::clamp<Offset>(room(), 0, placement.storage / 6);
     const StageLimits limits{share / (method == Method::cholesky ? 10 : 20), share / 4};
-    if (may_cut_fronts) split_.emplace(plan, scatter, limits.panels, tuning::block_width(scalar_bytes));
+    if (may_cut_fronts) split_.emplace(symbolic, assembly_map, limits.panels, tuning::block_width(scalar_bytes));
     arrange(limits);
     placement = place_within(stages, sweep_size(), room());
   }
@@ -53,28 +53,28 @@ bool Layout::cuts_fronts() const {
 }
 
 Offset Layout::sweep_size() const {
-  return std::max((plan().n() + vector_rows_) * sweep_columns, round_up(awaited_size(), Offset{cache_line}));
+  return std::max((symbolic().n() + vector_rows_) * solve_columns, round_up(awaited_size(), Offset{cache_line}));
 }
 
 Layout Layout::allowing_cuts(bool allowed) const {
   LayoutRequest request = *this;
   request.may_cut_fronts = allowed;
-  return {*plan_, *scatter_, request};
+  return {*symbolic_, *assembly_map_, request};
 }
 
 // Gives the fronts their numbers, their shapes and their places within their stages.
 void Layout::arrange(const StageLimits& limits) {
-  const Plan& plan = this->plan();
+  const SymbolicFactorization& symbolic = this->symbolic();
   Array<Index> members;
-  stages = make_stages(plan, limits, members);
-  fronts.resize(plan.fronts()), renumbered_.resize(plan.fronts());
+  stages = make_stages(symbolic, limits, members);
+  fronts.resize(symbolic.fronts()), renumbered_.resize(symbolic.fronts());
   parallel_for(threads, Index(stages.size()), 1,
                [&](Index s) { shape_fronts(stages[s], members, limits.panels < StageLimits().panels); });
-  parallel_for(threads, plan.fronts(), 4096, [&](Index i) { link_children(members[i], fronts[i]); });
+  parallel_for(threads, symbolic.fronts(), 4096, [&](Index i) { link_children(members[i], fronts[i]); });
 
   listed_starts.clear(), listed_rows.clear();
-  for (Index i = 0; i < plan.fronts(); ++i)
-    if (plan.children_of(members[i]).size() > most_gathered) list_children(members[i], fronts[i]);
+  for (Index i = 0; i < symbolic.fronts(); ++i)
+    if (symbolic.children_of(members[i]).size() > most_gathered) list_children(members[i], fronts[i]);
   child_rows_ = 0;
   for (Stage& stage : stages) stage.child_rows.start = child_rows_, child_rows_ = stage.child_rows.end();
   form_levels();
@@ -82,16 +82,17 @@ void Layout::arrange(const StageLimits& limits) {
 
 // Under a limit an update matrix may lie on the host, where it must be written only once.
 void Layout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) {
-  const Plan& plan = this->plan();
+  const SymbolicFactorization& symbolic = this->symbolic();
   std::vector<std::pair<Index, Index>> ranked;
-  for (Index i = stage.first; i < stage.last; ++i) ranked.emplace_back(-plan.pivots(members[i]), members[i]);
+  for (Index i = stage.first; i < stage.last; ++i) ranked.emplace_back(-symbolic.pivots(members[i]), members[i]);
   std::ranges::sort(ranked);
   for (Index i = stage.first; i < stage.last; ++i) {
     const Index f = members[i] = ranked[i - stage.first].second;
     Front& front = fronts[renumbered_[f] = i] = {};
-    front.first_pivot = plan.tree.first_pivot[f], front.pivots = plan.pivots(f), front.updates = plan.updates(f);
-    front.update_rows = plan.update_starts[f];
-    front.gathered = std::min(most_gathered, Index(plan.children_of(f).size()));
+    front.first_pivot = symbolic.tree.first_pivot[f], front.pivots = symbolic.pivots(f),
+    front.updates = symbolic.updates(f);
+    front.update_rows = symbolic.update_starts[f];
+    front.gathered = std::min(most_gathered, Index(symbolic.children_of(f).size()));
     front.child_rows = stage.child_rows.size, stage.child_rows.size += Offset{front.gathered} * front.rows();
     front.vector = stage.vector_rows.size, stage.vector_rows.size += front.updates;
     front.large = has_large_fronts_ && front.rows() >= sizes.large_rows;
@@ -129,23 +130,24 @@ void Layout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) 
 
 void Layout::link_children(Index f, Front& front) const {
   std::vector<Index> space;
-  const std::span<const Index> children = ranked_children(plan(), f, space);
+  const std::span<const Index> children = ranked_children(symbolic(), f, space);
   for (Index c = 0; c < front.gathered; ++c) front.children[c] = renumbered_[children[c]];
   front.preassembled = children.size() > most_gathered;
   front.listed_starts = none;
 }
 
 void Layout::list_children(Index f, Front& front) {
-  const Plan& plan = this->plan();
+  const SymbolicFactorization& symbolic = this->symbolic();
   std::vector<Index> space;
-  const std::span<const Index> children = ranked_children(plan, f, space).subspan(most_gathered);
+  const std::span<const Index> children = ranked_children(symbolic, f, space).subspan(most_gathered);
   front.listed_starts = Offset(listed_starts.size());
   listed_starts.resize(listed_starts.size() + front.rows() + 1);
   const std::span starts = std::span(listed_starts).subspan(front.listed_starts);
   const auto for_each_row = [&](auto visit) {
     for (const Index child : children)
-      for (Index row = 0; row < plan.updates(child); ++row)
-        visit(starts[plan.parent_rows[plan.update_starts[child] + row]], ListedRow{renumbered_[child], row});
+      for (Index row = 0; row < symbolic.updates(child); ++row)
+        visit(starts[symbolic.relative_indices[symbolic.update_starts[child] + row]],
+              ListedRow{renumbered_[child], row});
   };
   starts[0] = Index(listed_rows.size());
   for_each_row([](Index& start, ListedRow) { ++start; });
@@ -191,11 +193,11 @@ void Layout::settle() {
 
 template <class T> DeviceFronts<T> Layout::take_arrays(Arena& arena) const {
   DeviceFronts<T> data{};
-  data.method = method, data.n = plan().n(), data.factored = plan().tree.first_pivot.back();
+  data.method = method, data.n = symbolic().n(), data.factored = symbolic().tree.first_pivot.back();
   arena.take(data.call, 1);
-  arena.take(data.fronts, plan().fronts());
-  arena.take(data.update_rows, std::ssize(plan().update_rows));
-  arena.take(data.parent_rows, std::ssize(plan().parent_rows));
+  arena.take(data.fronts, symbolic().fronts());
+  arena.take(data.update_rows, std::ssize(symbolic().update_rows));
+  arena.take(data.relative_indices, std::ssize(symbolic().relative_indices));
   arena.take(data.line_starts, std::ssize(scatter().starts));
   arena.take(data.line_rows, std::ssize(scatter().local));
   arena.take(data.child_rows, child_rows_);
@@ -208,7 +210,7 @@ template <class T> DeviceFronts<T> Layout::take_arrays(Arena& arena) const {
     arena.take(data.column_order, data.n);
     arena.take(data.states, data.n);
     arena.take(data.subdiagonal, data.n, scalar_bytes);
-    arena.take(data.latest_steps, plan().fronts());
+    arena.take(data.latest_steps, symbolic().fronts());
   }
   return data;
 }
@@ -221,7 +223,7 @@ Offset Layout::other_bytes() const {
   for (const Stage& stage : stages) entries += stage.factors.size;
   constexpr Offset task_bytes_of_front = 128, entries_of_task_byte = 32, handles = 200 << 20;
   const bool has_handles = uses_libraries && sizes.library_gigaflops > 0;
-  return measure.used() + plan().fronts() * task_bytes_of_front + entries / entries_of_task_byte +
+  return measure.used() + symbolic().fronts() * task_bytes_of_front + entries / entries_of_task_byte +
          (has_handles ? handles : 0);
 }
 

@@ -29,13 +29,13 @@ struct LayoutRequest {
 // small even then shows in device_bytes(). Makes no CUDA call. The plan and the scatter must outlive it.
 class Layout : public LayoutRequest {
  public:
-  Layout(const Plan& plan, const Scatter& scatter, const LayoutRequest& request);
+  Layout(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, const LayoutRequest& request);
 
   bool cuts_fronts() const;
   Layout allowing_cuts(bool allowed) const;
 
-  const Plan& plan() const { return split_ ? split_->plan : *plan_; }
-  const Scatter& scatter() const { return split_ ? split_->scatter : *scatter_; }
+  const SymbolicFactorization& symbolic() const { return split_ ? split_->symbolic : *symbolic_; }
+  const AssemblyMap& scatter() const { return split_ ? split_->assembly_map : *assembly_map_; }
   // The front that holds the update matrix of one in the plan as given.
   const Front& front_for(Index given) const { return fronts[renumbered_[split_ ? split_->last_piece[given] : given]]; }
 
@@ -44,7 +44,7 @@ class Layout : public LayoutRequest {
   Offset needed_host_bytes() const { return placement.host_storage * scalar_bytes; }
 
   // As DeviceFronts::awaited.
-  Offset awaited_size() const { return Offset{plan().n()} * 2 + std::ssize(plan().update_rows); }
+  Offset awaited_size() const { return Offset{symbolic().n()} * 2 + std::ssize(symbolic().update_rows); }
   Offset sweep_size() const;
 
   bool uses_libraries = false;
@@ -64,8 +64,8 @@ class Layout : public LayoutRequest {
   void settle();
   Offset other_bytes() const;
 
-  const Plan* plan_;
-  const Scatter* scatter_;
+  const SymbolicFactorization* symbolic_;
+  const AssemblyMap* assembly_map_;
   std::optional<SplitFronts> split_;
   Array<Index> renumbered_;  // of each front of plan()
   Offset child_rows_ = 0, vector_rows_ = 0;

@@ -120,7 +120,7 @@ struct Program {
 // Calls plan(step, program) for each step, on all threads, and returns the programs to run one after the other.
 template <class PlanStep> std::vector<Program> plan_in_parts(const Layout& layout, Index steps, PlanStep plan) {
   constexpr Index most_parts = 64, fewest_fronts = 2000;
-  const Index grain = std::max(layout.plan().fronts() < fewest_fronts ? steps : ceil_div(steps, most_parts), 1);
+  const Index grain = std::max(layout.symbolic().fronts() < fewest_fronts ? steps : ceil_div(steps, most_parts), 1);
   std::vector<Program> parts(ceil_div(steps, grain));
   parallel_for(layout.threads, steps, grain, [&](Index step) { plan(step, parts[step / grain]); });
   return parts;
@@ -128,7 +128,7 @@ template <class PlanStep> std::vector<Program> plan_in_parts(const Layout& layou
 
 std::vector<Program> factor_program(const Layout& layout, bool whole_front);
 std::vector<Program> vector_program(const Layout& layout, bool backward);
-// For two columns or more, up to task_size::narrow_columns or to sweep_columns.
+// For two columns or more, up to task_size::narrow_columns or to solve_columns.
 std::vector<Program> block_program(const Layout& layout, bool backward, Index columns);
 // Ends a forward sweep.
 void add_hand_overs(const Layout& layout, Program& program);

@@ -4,24 +4,25 @@
 
 namespace frond::gpu {
 
-StageLimits limits_to_split_top(const Plan& plan) {
+StageLimits limits_to_split_top(const SymbolicFactorization& symbolic) {
   std::vector<Index> level, below;
-  for (Index f = 0; f < plan.fronts(); ++f)
-    if (plan.tree.parent[f] == none) level.push_back(f);
+  for (Index f = 0; f < symbolic.fronts(); ++f)
+    if (symbolic.tree.parent[f] == none) level.push_back(f);
   Index depth = 0;
   for (; depth == 0 || level.size() == 1; ++depth, level.swap(below)) {
     below.clear();
-    for (const Index f : level) std::ranges::copy(plan.children_of(f), std::back_inserter(below));
+    for (const Index f : level) std::ranges::copy(symbolic.children_of(f), std::back_inserter(below));
   }
   Offset updates = 0;
-  for (const Index f : level) updates += Offset{plan.updates(f)} * plan.updates(f);
+  for (const Index f : level) updates += Offset{symbolic.updates(f)} * symbolic.updates(f);
   return {.updates = updates - updates / 8, .only_depth = depth};
 }
 
-std::vector<Stage> make_stages(const Plan& plan, const StageLimits& limits, Array<Index>& members) {
-  members.clear(), members.reserve(plan.fronts());
-  for (Index f = 0; f < plan.fronts(); ++f)
-    if (plan.tree.parent[f] == none) members.push_back(f);
+std::vector<Stage> make_stages(const SymbolicFactorization& symbolic, const StageLimits& limits,
+                               Array<Index>& members) {
+  members.clear(), members.reserve(symbolic.fronts());
+  for (Index f = 0; f < symbolic.fronts(); ++f)
+    if (symbolic.tree.parent[f] == none) members.push_back(f);
 
   // From the roots down, which is a postorder backwards.
   std::vector<Stage> stages, pending;
@@ -30,7 +31,8 @@ std::vector<Stage> make_stages(const Plan& plan, const StageLimits& limits, Arra
     Offset panels = 0, updates = 0;
     for (Index i = first; i < Index(members.size()); ++i) {
       const Index f = members[i];
-      const Offset panel = Offset{plan.rows(f)} * plan.pivots(f), update = Offset{plan.updates(f)} * plan.updates(f);
+      const Offset panel = Offset{symbolic.rows(f)} * symbolic.pivots(f),
+                   update = Offset{symbolic.updates(f)} * symbolic.updates(f);
       if (i == first || (limited && (panels + panel > limits.panels || updates + update > limits.updates)))
         pending.push_back({.first = i, .parent = parent, .depth = depth}), panels = updates = 0;
       panels += panel, updates += update, pending.back().last = i + 1;
@@ -42,7 +44,7 @@ std::vector<Stage> make_stages(const Plan& plan, const StageLimits& limits, Arra
     pending.pop_back();
     const Index first_child = Index(members.size());
     for (Index i = stage.first; i < stage.last; ++i)
-      for (const Index child : plan.children_of(members[i])) members.push_back(child);
+      for (const Index child : symbolic.children_of(members[i])) members.push_back(child);
     group(first_child, Index(stages.size()) - 1, stage.depth + 1);
   }
 

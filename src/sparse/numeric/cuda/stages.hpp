@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "sparse/symbolic/plan.hpp"
+#include "sparse/symbolic/symbolic_factorization.hpp"
 
 namespace frond::gpu {
 
@@ -37,9 +37,9 @@ struct StageLimits {
 
 // They cut the highest level of several fronts below the roots, as a rule in two. Its subtrees then take turns, and
 // need far less room for their update matrices.
-StageLimits limits_to_split_top(const Plan& plan);
+StageLimits limits_to_split_top(const SymbolicFactorization& symbolic);
 
 // Fills `members` with the plan's fronts, stage by stage.
-std::vector<Stage> make_stages(const Plan& plan, const StageLimits& limits, Array<Index>& members);
+std::vector<Stage> make_stages(const SymbolicFactorization& symbolic, const StageLimits& limits, Array<Index>& members);
 
 }  // namespace frond::gpu

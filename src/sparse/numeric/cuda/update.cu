@@ -109,7 +109,7 @@ __global__ __launch_bounds__(Shape::threads, 512 / Shape::threads) void update_k
 
 template <int size, int warps_across, class T> void launch_update(const Work<T>& work) {
   using Shape = TileShape<size, 2, warps_across*(sizeof(T) > 8 ? 2 : 1), 2>;
-  const Grid grid =
+  const LaunchShape grid =
       work.grid(Shape::threads, UpdateTile<T, Shape>::shared_bytes, work.launch.action != Action::update_schur);
   work.queue.launch(update_kernel<T, Shape>, grid, work.data, work.tasks, work.launch);
 }

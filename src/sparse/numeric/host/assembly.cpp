@@ -4,7 +4,8 @@
 
 namespace frond {
 
-template <class F> void Assembly<F>::assemble_panel(Tile tile, const Scatter& scatter, const F* entries) const {
+template <class F>
+void Assembly<F>::assemble_panel(Tile tile, const AssemblyMap& assembly_map, const F* entries) const {
   const Range columns = without_padding(tile.columns);
   const Index height = front_.height();
   for (int side = 0; side < front_.sides(); ++side) {
@@ -15,8 +16,9 @@ template <class F> void Assembly<F>::assemble_panel(Tile tile, const Scatter& sc
       for (Index row = tile.rows.begin; row < tile.rows.end; row += height)
         std::fill(panel.at(row, columns.begin), panel.at(row, std::min(columns.end, row + height)), F(0));
 
-    const Index* starts = scatter.starts.data() + Offset(side) * plan_.n() + plan_.tree.first_pivot[index_];
-    const Index* local = scatter.local.data();
+    const Index* starts =
+        assembly_map.starts.data() + Offset(side) * symbolic_.n() + symbolic_.tree.first_pivot[index_];
+    const Index* local = assembly_map.local.data();
     for (Index j = columns.begin; j < columns.end; ++j)
       for (Index k = starts[j]; k < starts[j + 1]; ++k)
         if (local[k] >= tile.rows.begin && local[k] < tile.rows.end) panel(local[k], j) = entries[k];
@@ -43,21 +45,21 @@ template <class F> void Assembly<F>::ship() const {
     for (int side = 0; side < front_.sides(); ++side) {
       const Strips<F> from = storage_.update(index_, side, thread_), to = storage_.shipped(parcel, side);
       const auto [begin, end] = parcel.columns;
-      for (Index row = to.first_row; row < plan_.updates(index_); row += height)
+      for (Index row = to.first_row; row < symbolic_.updates(index_); row += height)
         std::copy(from.at(row, begin), from.at(row, std::min(end, row + height)), to.at(row, begin));
     }
 }
 
 // A front's children are all on the stack, or none is.
 template <class F> void Assembly<F>::add_children(Tile tile) const {
-  for (const Index child : plan_.children_of(index_)) {
+  for (const Index child : symbolic_.children_of(index_)) {
     if (layout_.places[child].fate != Fate::stacked) return;
     const Range columns = storage_.landing_in(child, front_.pivots, front_.rows, tile.columns);
     if (columns.empty()) continue;
     const Range rows = storage_.landing_in(child, front_.pivots, front_.rows, tile.rows);
     for (int side = 0; side < front_.sides(); ++side)
       kernels_.extend_add(front_.part(side, tile), storage_.update(child, side, thread_),
-                          {storage_.parent_rows(child), rows, columns});
+                          {storage_.relative_indices(child), rows, columns});
   }
 }
 
@@ -68,12 +70,13 @@ template <class F> void Assembly<F>::add_parcels(Tile tile) const {
     return std::partition_point(inputs.begin(), inputs.end(),
                                 [&](Index k) { return layout_.parcels[k].first_column < column; });
   };
-  const Index first = position_of(plan_, index_, tile.rows.begin), end = position_of(plan_, index_, tile.rows.end);
+  const Index first = position_of(symbolic_, index_, tile.rows.begin),
+              end = position_of(symbolic_, index_, tile.rows.end);
   Index* landing = storage_.landing(thread_);
 
   const auto landing_of = [&](const Parcel& parcel) {
-    const Range rows{std::max(updates_before(plan_, parcel.source, first), parcel.columns.begin),
-                     updates_before(plan_, parcel.source, end)};
+    const Range rows{std::max(updates_before(symbolic_, parcel.source, first), parcel.columns.begin),
+                     updates_before(symbolic_, parcel.source, end)};
     return Landing{landing, rows, parcel.columns};
   };
   const auto locate_all = [&](const Parcel& parcel, const Landing& part) {
@@ -100,7 +103,7 @@ template <class F> void Assembly<F>::add_parcels(Tile tile) const {
       for (int side = 0; side < front_.sides(); ++side)
         kernels_.extend_add(front_.part(side, tile), storage_.shipped(parcel, side), part);
     } else {
-      multiply(operands_of(storage_.front(parcel.source, thread_), 0, part, {0, plan_.pivots(parcel.source)}));
+      multiply(operands_of(storage_.front(parcel.source, thread_), 0, part, {0, symbolic_.pivots(parcel.source)}));
       waiting = &parcel, waiting_part = part;
     }
   }
@@ -109,8 +112,8 @@ template <class F> void Assembly<F>::add_parcels(Tile tile) const {
 
 // Finds the local rows of some update rows of a descendant. None lies before `first_row`.
 template <class F> void Assembly<F>::locate(Index source, Range rows, Index first_row, Index* landing) const {
-  const Index *positions = update_rows_of(plan_, source).data(), *own = update_rows_of(plan_, index_).data();
-  const Index first_pivot = plan_.tree.first_pivot[index_], pivots = front_.pivots;
+  const Index *positions = update_rows_of(symbolic_, source).data(), *own = update_rows_of(symbolic_, index_).data();
+  const Index first_pivot = symbolic_.tree.first_pivot[index_], pivots = front_.pivots;
   Index i = rows.begin;
   for (; i < rows.end && positions[i] < first_pivot + pivots; ++i) landing[i] = positions[i] - first_pivot;
   for (Index k = std::max(first_row - pivots, 0); i < rows.end; ++i, ++k) {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "sparse/numeric/host/storage.hpp"
-#include "sparse/symbolic/scatter.hpp"
+#include "sparse/symbolic/assembly_map.hpp"
 
 namespace frond {
 
@@ -13,7 +13,7 @@ template <class F> class Assembly {
   // The thread is the one that makes the calls.
   Assembly(const FrontStorage<F>& storage, const Kernels<F>& kernels, Index index, int thread)
       : storage_(storage),
-        plan_(storage.plan()),
+        symbolic_(storage.symbolic()),
         layout_(storage.layout()),
         kernels_(kernels),
         index_(index),
@@ -24,7 +24,7 @@ template <class F> class Assembly {
   bool forms_update() const { return front_.rows > front_.pivots && layout_.places[index_].fate != Fate::deferred; }
 
   // A tile's columns are whole blocks of the job's assembly tiles.
-  void assemble_panel(Tile tile, const Scatter& scatter, const F* entries) const;
+  void assemble_panel(Tile tile, const AssemblyMap& assembly_map, const F* entries) const;
   void form_update(Tile tile) const;
 
   // tile -= L(rows, steps) D M(columns, steps)^T, on each side.
@@ -39,7 +39,7 @@ template <class F> class Assembly {
   void locate(Index source, Range rows, Index first_row, Index* landing) const;
 
   const FrontStorage<F>& storage_;
-  const Plan& plan_;
+  const SymbolicFactorization& symbolic_;
   const Layout& layout_;
   const Kernels<F>& kernels_;
   Index index_;

@@ -3,18 +3,18 @@
 namespace frond {
 
 template <class F>
-FactorSweep<F>::FactorSweep(const FrontStorage<F>& storage, const Scatter& scatter, const Kernels<F>& kernels, int team,
-                            const Monitor* monitor)
+FactorSweep<F>::FactorSweep(const FrontStorage<F>& storage, const AssemblyMap& assembly_map, const Kernels<F>& kernels,
+                            int team, const Monitor* monitor)
     : storage_(storage),
-      plan_(storage.plan()),
-      scatter_(scatter),
+      symbolic_(storage.symbolic()),
+      assembly_map_(assembly_map),
       schedule_(storage.layout().factoring),
       kernels_(kernels),
       dispatcher_(schedule_, team, monitor),
-      meter_(plan_, schedule_.threads, monitor),
+      meter_(symbolic_, schedule_.threads, monitor),
       progress_(schedule_.size()),
       workers_(schedule_.threads),
-      hard_(plan_.fronts(), 0) {
+      hard_(symbolic_.fronts(), 0) {
   for (Index job = 0; job < schedule_.size(); ++job) {
     const Job& own = schedule_.jobs[job];
     for (Index f = own.fronts.begin; f < own.fronts.end; ++f)
@@ -34,7 +34,7 @@ template <class F> FactorStatus FactorSweep<F>::factor(const F* entries, const P
   if (rules_.whole_front && (!rules.whole_front || rules.repeatable)) std::ranges::fill(hard_, 0);
   rules_ = rules;
   rules_.whole_front = rules.whole_front && !cholesky;
-  not_positive_ = plan_.n();
+  not_positive_ = symbolic_.n();
   for (Index job = 0; job < schedule_.size(); ++job)
     if (const Job& own = schedule_.jobs[job]; own.shared)
       progress_[job].reset(tiling_of(own.fronts.begin, own), hard_[own.fronts.begin]);
@@ -46,13 +46,14 @@ template <class F> FactorStatus FactorSweep<F>::factor(const F* entries, const P
 
   Outcome all;
   for (const Worker& worker : workers_) all.include(worker.outcome);
-  return {.not_positive = not_positive_ < plan_.n() ? not_positive_.load() : none,
-          .null = all.null,
-          .failed = all.failed,
-          .growth = cholesky ? 0 : std::max({all.growth.multiplier, all.growth.entry, plan_.fronts() > 0 ? 1.0 : 0.0}),
-          .definite = !cholesky && method != Method::lu && all.growth.definite,
-          .smallest_pivot = all.growth.smallest_pivot,
-          .negative = all.growth.negative};
+  return {
+      .not_positive = not_positive_ < symbolic_.n() ? not_positive_.load() : none,
+      .null = all.null,
+      .failed = all.failed,
+      .growth = cholesky ? 0 : std::max({all.growth.multiplier, all.growth.entry, symbolic_.fronts() > 0 ? 1.0 : 0.0}),
+      .definite = !cholesky && method != Method::lu && all.growth.definite,
+      .smallest_pivot = all.growth.smallest_pivot,
+      .negative = all.growth.negative};
 }
 
 template <class F> void FactorSweep<F>::Progress::reserve(const Tiling& tiling) {
@@ -104,7 +105,7 @@ template <class F> void FactorSweep<F>::factor_small(const Task& task) {
   const Range pivots{front.first_row(), front.pivots}, updates{front.pivots, front.rows};
   if (front.pivots > 0 && !hard_[task.index]) {
     Outcome outcome;
-    task.assembly.assemble_panel({{pivots.begin, front.rows}, pivots}, scatter_, entries_);
+    task.assembly.assemble_panel({{pivots.begin, front.rows}, pivots}, assembly_map_, entries_);
     task.eliminator.factor_block(front, pivots, outcome);
     if (outcome.not_positive == none) task.eliminator.factor_below(front, {updates, pivots}, outcome);
     if (holds(task, outcome))
@@ -123,7 +124,7 @@ template <class F> void FactorSweep<F>::factor_small(const Task& task) {
 template <class F>
 void FactorSweep<F>::run_tile_task(const Task& task, const Tiling& tiling, Progress& progress, Index number) {
   if (number < tiling.assembly.panel_tiles()) {
-    if (!progress.abandoned) task.assembly.assemble_panel(tiling.assembly.tile(number), scatter_, entries_);
+    if (!progress.abandoned) task.assembly.assemble_panel(tiling.assembly.tile(number), assembly_map_, entries_);
     return progress.assembled[number].store(1, std::memory_order_release);
   }
   number -= tiling.assembly.panel_tiles();
@@ -188,7 +189,7 @@ template <class F> void FactorSweep<F>::settle_panel(const Task& task, const Til
 // Whether the pivots that were chosen inside diagonal blocks may stand. Notes one that is not positive.
 template <class F> bool FactorSweep<F>::holds(const Task& task, const Outcome& outcome) {
   if (outcome.not_positive == none) return !rules_.whole_front || outcome.is_stable(rules_);
-  const Index position = plan_.tree.first_pivot[task.index] + outcome.not_positive;
+  const Index position = symbolic_.tree.first_pivot[task.index] + outcome.not_positive;
   for (Index lowest = not_positive_; position < lowest && !not_positive_.compare_exchange_weak(lowest, position);) {
   }
   return false;
@@ -204,7 +205,7 @@ template <class F> void FactorSweep<F>::factor_whole_panel(const Task& task, con
     hard_[task.index] = 1;
     Outcome outcome;
     crew.for_each(assembly.panel_tiles(), task.thread, [&](Index tile, int thread) {
-      Assembly<F>(storage_, kernels_, task.index, thread).assemble_panel(assembly.tile(tile), scatter_, entries_);
+      Assembly<F>(storage_, kernels_, task.index, thread).assemble_panel(assembly.tile(tile), assembly_map_, entries_);
     });
     task.eliminator.factor_panel(task.front(), crew, outcome);
     accept(task, outcome);
@@ -212,7 +213,7 @@ template <class F> void FactorSweep<F>::factor_whole_panel(const Task& task, con
 }
 
 template <class F> auto FactorSweep<F>::tiling_of(Index front, const Job& job) const -> Tiling {
-  const Index pivots = plan_.pivots(front), rows = plan_.rows(front);
+  const Index pivots = symbolic_.pivots(front), rows = symbolic_.rows(front);
   return {{storage_.layout(), pivots, rows, job.assembly_tile}, {storage_.layout(), pivots, rows, job.tile}};
 }
 
@@ -228,14 +229,14 @@ template <class F> Index FactorSweep<F>::task_count(Index front, const Tiling& t
 
 // Such a front fits in cache and needs no tiles.
 template <class F> bool FactorSweep<F>::is_small(Index front) const {
-  return plan_.rows(front) <= 2 * serial_tile && plan_.pivots(front) <= serial_tile;
+  return symbolic_.rows(front) <= 2 * serial_tile && symbolic_.pivots(front) <= serial_tile;
 }
 
 // Counts one of a front's parts, and tells whether it is still needed. Fronts before a pivot that is not positive are,
 // so that the one reported does not depend on timing.
 template <class F> bool FactorSweep<F>::goes_on(const Task& task, Index parts) {
   failure_->guard([&] { meter_.count(task.thread, task.index, std::max(parts, 1)); });
-  return plan_.tree.first_pivot[task.index] <= not_positive_.load(std::memory_order_relaxed) && !failure_->caught();
+  return symbolic_.tree.first_pivot[task.index] <= not_positive_.load(std::memory_order_relaxed) && !failure_->caught();
 }
 
 #define FROND_INSTANTIATE(F) template class FactorSweep<F>;

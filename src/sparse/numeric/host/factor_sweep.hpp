@@ -14,7 +14,7 @@ namespace frond {
 
 template <class F> class FactorSweep final : Sweep {
  public:
-  FactorSweep(const FrontStorage<F>& storage, const Scatter& scatter, const Kernels<F>& kernels, int team,
+  FactorSweep(const FrontStorage<F>& storage, const AssemblyMap& assembly_map, const Kernels<F>& kernels, int team,
               const Monitor* monitor);
 
   FactorStatus factor(const F* entries, const PivotRules& rules);
@@ -78,8 +78,8 @@ template <class F> class FactorSweep final : Sweep {
   bool goes_on(const Task& task, Index parts);
 
   const FrontStorage<F>& storage_;
-  const Plan& plan_;
-  const Scatter& scatter_;
+  const SymbolicFactorization& symbolic_;
+  const AssemblyMap& assembly_map_;
   const Schedule& schedule_;
   const Kernels<F>& kernels_;
   Dispatcher dispatcher_;

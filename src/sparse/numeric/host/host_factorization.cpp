@@ -8,14 +8,14 @@ namespace {
 
 template <class F> class HostFactorization final : public Factorization<F> {
  public:
-  HostFactorization(const Plan& plan, const Scatter& scatter, Method method, int threads, InstructionSet set,
-                    const Monitor* monitor)
-      : plan_(plan),
+  HostFactorization(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method, int threads,
+                    InstructionSet set, const Monitor* monitor)
+      : symbolic_(symbolic),
         kernels_(kernels_for<F>(set)),
-        layout_(plan, method, sizeof(F), vector_bytes(set) / sizeof(F), threads),
-        storage_(plan, layout_, method),
+        layout_(symbolic, method, sizeof(F), vector_bytes(set) / sizeof(F), threads),
+        storage_(symbolic, layout_, method),
         dispatcher_(layout_.solving, threads, monitor),
-        sweep_(storage_, scatter, kernels_, threads, monitor) {}
+        sweep_(storage_, assembly_map, kernels_, threads, monitor) {}
 
   FactorStatus factor(const F* entries, const PivotRules& rules) override { return sweep_.factor(entries, rules); }
 
@@ -28,12 +28,12 @@ template <class F> class HostFactorization final : public Factorization<F> {
   }
 
   Pivots<F> pivots() const override {
-    const auto steps = std::size_t(plan_.fronts() > 0 ? plan_.tree.first_pivot[plan_.fronts()] : 0);
+    const auto steps = std::size_t(symbolic_.fronts() > 0 ? symbolic_.tree.first_pivot[symbolic_.fronts()] : 0);
     Pivots<F> pivots{std::vector<Index>(steps), std::vector<Index>(steps), std::vector<PivotState>(steps),
                      std::vector<F>(steps), std::vector<F>(steps)};
-    parallel_for(dispatcher_.team(), plan_.fronts(), 1024, [&](Index f) {
+    parallel_for(dispatcher_.team(), symbolic_.fronts(), 1024, [&](Index f) {
       const Front<F> front = storage_.front(f, 0);
-      const Index first = plan_.tree.first_pivot[f];
+      const Index first = symbolic_.tree.first_pivot[f];
       for (Index j = 0; j < front.pivots; ++j) {
         pivots.rows[first + j] = first + front.order[0][j];
         pivots.columns[first + j] = first + front.order[1][j];
@@ -70,7 +70,7 @@ template <class F> class HostFactorization final : public Factorization<F> {
     });
   }
 
-  const Plan& plan_;
+  const SymbolicFactorization& symbolic_;
   const Kernels<F>& kernels_;
 
   Layout layout_;
@@ -82,19 +82,20 @@ template <class F> class HostFactorization final : public Factorization<F> {
 }  // namespace
 
 template <class F>
-std::unique_ptr<Factorization<F>> make_host_factorization(const Plan& plan, const Scatter& scatter, Method method,
-                                                          int threads, InstructionSet set, const Monitor* monitor) {
-  return std::make_unique<HostFactorization<F>>(plan, scatter, method, threads, set, monitor);
+std::unique_ptr<Factorization<F>> make_host_factorization(const SymbolicFactorization& symbolic,
+                                                          const AssemblyMap& assembly_map, Method method, int threads,
+                                                          InstructionSet set, const Monitor* monitor) {
+  return std::make_unique<HostFactorization<F>>(symbolic, assembly_map, method, threads, set, monitor);
 }
 
-Offset host_factorization_bytes(const Plan& plan, Method method, int scalar_bytes, int threads) {
-  const Layout layout(plan, method, scalar_bytes, vector_bytes(best_instruction_set()) / scalar_bytes, threads);
-  return StorageSizes(layout, method).bytes(plan.n(), scalar_bytes, layout.threads()) + layout.bytes();
+Offset host_factorization_bytes(const SymbolicFactorization& symbolic, Method method, int scalar_bytes, int threads) {
+  const Layout layout(symbolic, method, scalar_bytes, vector_bytes(best_instruction_set()) / scalar_bytes, threads);
+  return StorageSizes(layout, method).bytes(symbolic.n(), scalar_bytes, layout.threads()) + layout.bytes();
 }
 
-#define FROND_INSTANTIATE(F)                                                                                   \
-  template std::unique_ptr<Factorization<F>> make_host_factorization(const Plan&, const Scatter&, Method, int, \
-                                                                     InstructionSet, const Monitor*);
+#define FROND_INSTANTIATE(F)                                                                                           \
+  template std::unique_ptr<Factorization<F>> make_host_factorization(const SymbolicFactorization&, const AssemblyMap&, \
+                                                                     Method, int, InstructionSet, const Monitor*);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond

@@ -11,8 +11,8 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Plan& plan, Layout& layout)
-      : plan_(plan), layout_(layout), places_(layout.places), height_(layout.height) {}
+  Planner(const SymbolicFactorization& symbolic, Layout& layout)
+      : symbolic_(symbolic), layout_(layout), places_(layout.places), height_(layout.height) {}
 
   void list_strips();
   void decide_fates();
@@ -22,14 +22,14 @@ class Planner {
 
  private:
   Offset triangle(Offset strips) const { return strips * (strips + 1) / 2 * height_ * height_; }
-  Offset update_size(Index front) const { return triangle(layout_.padded(plan_.updates(front)) / height_); }
+  Offset update_size(Index front) const { return triangle(layout_.padded(symbolic_.updates(front)) / height_); }
   Index vector_rows(Index front) const {
-    return layout_.padded(plan_.pivots(front)) + layout_.padded(plan_.updates(front));
+    return layout_.padded(symbolic_.pivots(front)) + layout_.padded(symbolic_.updates(front));
   }
 
   template <class Size, class Stays> Offset stack_up(Offset Place::*field, Size size, Stays stays);
 
-  const Plan& plan_;
+  const SymbolicFactorization& symbolic_;
   Layout& layout_;
   Array<Place>& places_;
   Index height_;
@@ -38,8 +38,8 @@ class Planner {
 // Panels with the same number of pivots share a list.
 void Planner::list_strips() {
   std::vector<Index> strips;  // the most under each number of pivots
-  for (Index front = 0; front < plan_.fronts(); ++front) {
-    const Index pivots = plan_.pivots(front);
+  for (Index front = 0; front < symbolic_.fronts(); ++front) {
+    const Index pivots = symbolic_.pivots(front);
     if (pivots >= Index(strips.size())) strips.resize(pivots + 1, none);
     strips[pivots] = std::max(strips[pivots], vector_rows(front) / height_);
     layout_.most_pivots = std::max(layout_.most_pivots, pivots);
@@ -57,14 +57,15 @@ void Planner::list_strips() {
       start += Offset(std::min(pivots, (strip + 1) * height_ - layout_.padding(pivots))) * height_;
     }
   }
-  for (Index front = 0; front < plan_.fronts(); ++front) places_[front].panel_strips = lists[plan_.pivots(front)];
+  for (Index front = 0; front < symbolic_.fronts(); ++front)
+    places_[front].panel_strips = lists[symbolic_.pivots(front)];
 }
 
 void Planner::decide_fates() {
   for (const Job& job : layout_.factoring.jobs)
     for (Index front = job.fronts.begin; front < job.fronts.end; ++front) {
-      const Index parent = plan_.tree.parent[front];
-      const bool has_stacked_child = front > job.fronts.begin && plan_.tree.parent[front - 1] == front;
+      const Index parent = symbolic_.tree.parent[front];
+      const bool has_stacked_child = front > job.fronts.begin && symbolic_.tree.parent[front - 1] == front;
       if (parent == none)
         places_[front].fate = Fate::lasting;
       else if (parent < job.fronts.end)
@@ -72,23 +73,23 @@ void Planner::decide_fates() {
       else
         places_[front].fate = has_stacked_child ? Fate::shipped : Fate::deferred;
       places_[front].parent_pivots =
-          parent == none ? 0 : updates_before(plan_, front, plan_.tree.first_pivot[parent + 1]);
+          parent == none ? 0 : updates_before(symbolic_, front, symbolic_.tree.first_pivot[parent + 1]);
     }
   for (const Job& job : layout_.solving.jobs)
     for (Index front = job.fronts.begin; front < job.fronts.end; ++front) {
-      const Index parent = plan_.tree.parent[front];
+      const Index parent = symbolic_.tree.parent[front];
       places_[front].vectors_on_stack =
-          parent == none ? plan_.updates(front) == 0 && !job.shared : parent < job.fronts.end;
+          parent == none ? symbolic_.updates(front) == 0 && !job.shared : parent < job.fronts.end;
     }
 }
 
 void Planner::place_panels() {
   Offset length = layout_.margin();
-  for (Index front = 0; front < plan_.fronts(); ++front) {
+  for (Index front = 0; front < symbolic_.fronts(); ++front) {
     places_[front].panel = length;
     length += layout_.strip_starts[places_[front].panel_strips + vector_rows(front) / height_];
   }
-  for (Index front = 0; front < plan_.fronts(); ++front) {
+  for (Index front = 0; front < symbolic_.fronts(); ++front) {
     const bool lasting = places_[front].fate == Fate::lasting;
     places_[front].update = lasting ? length : 0;
     if (lasting) length += update_size(front);
@@ -99,20 +100,20 @@ void Planner::place_panels() {
 // Fronts of even and of odd depth use separate stacks, so that a front is built beside its children and never moved.
 // A front of size zero is not on the stack. One that does not stay for its parent is gone when the next begins.
 template <class Size, class Stays> Offset Planner::stack_up(Offset Place::*field, Size size, Stays stays) {
-  std::vector<char> odd(plan_.fronts());
-  for (Index front = plan_.fronts() - 1; front >= 0; --front)
-    odd[front] = char(plan_.tree.parent[front] != none && !odd[plan_.tree.parent[front]]);
+  std::vector<char> odd(symbolic_.fronts());
+  for (Index front = symbolic_.fronts() - 1; front >= 0; --front)
+    odd[front] = char(symbolic_.tree.parent[front] != none && !odd[symbolic_.tree.parent[front]]);
 
   std::array<Offset, 2> top{}, peak{};
-  for (Index front = 0; front < plan_.fronts(); ++front) {
+  for (Index front = 0; front < symbolic_.fronts(); ++front) {
     const bool own = odd[front];
     if (size(front) > 0) places_[front].*field = top[own];
     peak[own] = std::max(peak[own], top[own] + size(front));
     if (stays(front)) top[own] += size(front);
-    for (const Index child : plan_.children_of(front))
+    for (const Index child : symbolic_.children_of(front))
       if (stays(child)) top[!own] -= size(child);
   }
-  for (Index front = 0; front < plan_.fronts(); ++front)
+  for (Index front = 0; front < symbolic_.fronts(); ++front)
     if (size(front) > 0 && odd[front]) places_[front].*field += peak[0];
   return peak[0] + peak[1];
 }
@@ -125,8 +126,8 @@ void Planner::place_stacks() {
       [&](Index front) { return is(front, Fate::stacked); });
   const Offset rows = stack_up(
       &Place::vector_row, [&](Index front) { return places_[front].vectors_on_stack ? vector_rows(front) : 0; },
-      [&](Index front) { return plan_.tree.parent[front] != none; });
-  layout_.stack = std::max(updates, rows * sweep_columns);
+      [&](Index front) { return symbolic_.tree.parent[front] != none; });
+  layout_.stack = std::max(updates, rows * solve_columns);
 }
 
 // Jobs of even and of odd depth use separate regions. In each, siblings lie apart and a job overlaps its descendants.
@@ -156,22 +157,22 @@ void Planner::place_shared_vectors() {
     Offset row = next[job][0];
     for_each_output(job, [&](Index front) { places_[front].vector_row = row, row += vector_rows(front); });
   }
-  layout_.shared = std::max(layout_.shared, layout_.lasting + (extent[jobs][0] + extent[jobs][1]) * sweep_columns);
+  layout_.shared = std::max(layout_.shared, layout_.lasting + (extent[jobs][0] + extent[jobs][1]) * solve_columns);
 }
 
 }  // namespace
 
-Layout::Layout(const Plan& plan, Method method, int scalar_bytes, Index height, int threads)
+Layout::Layout(const SymbolicFactorization& symbolic, Method method, int scalar_bytes, Index height, int threads)
     : height(height),
-      factoring(factor_schedule(plan, method, scalar_bytes, threads)),
-      solving(solve_schedule(plan, scalar_bytes, threads)),
-      places(plan.fronts(), Place{}) {
-  Planner planner(plan, *this);
+      factoring(factor_schedule(symbolic, method, scalar_bytes, threads)),
+      solving(solve_schedule(symbolic, scalar_bytes, threads)),
+      places(symbolic.fronts(), Place{}) {
+  Planner planner(symbolic, *this);
   planner.list_strips();
   planner.decide_fates();
   planner.place_panels();
   planner.place_stacks();
-  route_parcels(plan, *this);
+  route_parcels(symbolic, *this);
   planner.place_shared_vectors();
 }
 

@@ -37,7 +37,7 @@ struct Place {
 };
 
 struct Layout {
-  Layout(const Plan& plan, Method method, int scalar_bytes, Index height, int threads);
+  Layout(const SymbolicFactorization& symbolic, Method method, int scalar_bytes, Index height, int threads);
 
   Index height;  // of a strip
   Schedule factoring, solving;

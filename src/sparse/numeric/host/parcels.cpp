@@ -6,37 +6,37 @@
 namespace frond {
 namespace {
 
-void cut_parcels(const Plan& plan, Layout& layout) {
-  const Array<Index>& first_pivot = plan.tree.first_pivot;
-  for (Index source = 0, root = none; source < plan.fronts(); ++source) {
-    while (root < source || plan.tree.parent[root] != none) ++root;
+void cut_parcels(const SymbolicFactorization& symbolic, Layout& layout) {
+  const Array<Index>& first_pivot = symbolic.tree.first_pivot;
+  for (Index source = 0, root = none; source < symbolic.fronts(); ++source) {
+    while (root < source || symbolic.tree.parent[root] != none) ++root;
     const Fate fate = layout.places[source].fate;
     if (fate != Fate::shipped && fate != Fate::deferred) continue;
-    if (fate == Fate::deferred && plan.pivots(source) == 0) continue;
+    if (fate == Fate::deferred && symbolic.pivots(source) == 0) continue;
 
-    const std::span<const Index> rows = update_rows_of(plan, source);
+    const std::span<const Index> rows = update_rows_of(symbolic, source);
     for (Index begin = 0, end = 0; begin < Index(rows.size()); begin = end) {
       // Unfactored positions are columns of the root's update matrix.
       const Index position = rows[begin];
       const Index holder =
           Index(std::upper_bound(first_pivot.begin(), first_pivot.end(), position) - first_pivot.begin()) - 1;
-      const Index target = std::min(holder, root), pivots = plan.pivots(target);
+      const Index target = std::min(holder, root), pivots = symbolic.pivots(target);
       const Index column =
-          holder == target ? position - first_pivot[target] : pivots + updates_before(plan, target, position);
+          holder == target ? position - first_pivot[target] : pivots + updates_before(symbolic, target, position);
 
       const Job& job = layout.factoring.jobs[layout.factoring.job_of(target)];
-      const Blocking blocking(layout, pivots, plan.rows(target), job.assembly_tile);
-      end = updates_before(plan, source, position_of(plan, target, blocking[blocking.block_of(column)].end));
+      const Blocking blocking(layout, pivots, symbolic.rows(target), job.assembly_tile);
+      end = updates_before(symbolic, source, position_of(symbolic, target, blocking[blocking.block_of(column)].end));
       layout.parcels.push_back({source, {begin, end}, target, column, 0});
     }
   }
 }
 
-void list_inputs(const Plan& plan, Layout& layout) {
+void list_inputs(const SymbolicFactorization& symbolic, Layout& layout) {
   Array<Index> targets(layout.parcels.size());
   std::transform(layout.parcels.begin(), layout.parcels.end(), targets.begin(),
                  [](const Parcel& parcel) { return parcel.target; });
-  Lists& inputs = layout.inputs = group_by(targets, plan.fronts(), 1);
+  Lists& inputs = layout.inputs = group_by(targets, symbolic.fronts(), 1);
   std::sort(inputs.items.begin(), inputs.items.end(), [&](Index a, Index b) {
     return std::tuple(targets[a], layout.parcels[a].first_column, a) <
            std::tuple(targets[b], layout.parcels[b].first_column, b);
@@ -45,7 +45,7 @@ void list_inputs(const Plan& plan, Layout& layout) {
 
 // A parcel can wait in the panels of any job above its target's. Targets near a root have few of those, so they choose
 // first, and each takes the nearest.
-void place_parcels(const Plan& plan, Layout& layout) {
+void place_parcels(const SymbolicFactorization& symbolic, Layout& layout) {
   const Schedule& schedule = layout.factoring;
   struct Room {
     Offset begin, end;
@@ -57,7 +57,8 @@ void place_parcels(const Plan& plan, Layout& layout) {
     const Range fronts = schedule.jobs[job].fronts;
     const Place& last = layout.places[fronts.end - 1];
     const Index strips =
-        (layout.padded(plan.pivots(fronts.end - 1)) + layout.padded(plan.updates(fronts.end - 1))) / layout.height;
+        (layout.padded(symbolic.pivots(fronts.end - 1)) + layout.padded(symbolic.updates(fronts.end - 1))) /
+        layout.height;
     rooms.push_back({layout.places[fronts.begin].panel, last.panel + layout.strip_starts[last.panel_strips + strips],
                      schedule.parent[job]});
     if (schedule.parent[job] == none) downward.push_back(job);
@@ -71,7 +72,7 @@ void place_parcels(const Plan& plan, Layout& layout) {
       Parcel& parcel = layout.parcels[layout.inputs.items[k]];
       if (layout.places[parcel.source].fate != Fate::shipped) continue;
       const Offset size = Offset(parcel.columns.size()) *
-                          (layout.padded(plan.updates(parcel.source)) - (parcel.columns.begin & -layout.height));
+                          (layout.padded(symbolic.updates(parcel.source)) - (parcel.columns.begin & -layout.height));
       Index& holder = rooms[job].next;
       while (holder != none && rooms[holder].end - rooms[holder].begin < size) holder = rooms[holder].next;
       Offset& free = holder == none ? layout.shared : rooms[holder].begin;
@@ -83,10 +84,10 @@ void place_parcels(const Plan& plan, Layout& layout) {
 
 }  // namespace
 
-void route_parcels(const Plan& plan, Layout& layout) {
-  cut_parcels(plan, layout);
-  list_inputs(plan, layout);
-  place_parcels(plan, layout);
+void route_parcels(const SymbolicFactorization& symbolic, Layout& layout) {
+  cut_parcels(symbolic, layout);
+  list_inputs(symbolic, layout);
+  place_parcels(symbolic, layout);
 }
 
 }  // namespace frond

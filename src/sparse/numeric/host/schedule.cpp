@@ -24,13 +24,14 @@ void choose_tiles(Job& job, Index pivots, Index rows, double threads) {
 }
 
 // Only rough ratios between the fronts' times matter.
-template <class Seconds> Schedule cut(const Plan& plan, int threads, Index most_serial_rows, Seconds seconds) {
-  const Index fronts = plan.fronts();
-  const Array<Index>& parent = plan.tree.parent;
+template <class Seconds>
+Schedule cut(const SymbolicFactorization& symbolic, int threads, Index most_serial_rows, Seconds seconds) {
+  const Index fronts = symbolic.fronts();
+  const Array<Index>& parent = symbolic.tree.parent;
   Array<double> subtree(fronts, 0.0);
   double total = 0;
   for (Index front = 0; front < fronts; ++front) {
-    subtree[front] += seconds(plan.pivots(front), plan.rows(front));
+    subtree[front] += seconds(symbolic.pivots(front), symbolic.rows(front));
     (parent[front] == none ? total : subtree[parent[front]]) += subtree[front];
   }
 
@@ -40,14 +41,14 @@ template <class Seconds> Schedule cut(const Plan& plan, int threads, Index most_
       schedule.threads == 1 ? HUGE_VAL : std::max(total / (schedule.threads * jobs_per_thread), least_job_seconds);
   Array<char> above(fronts, 0);
   for (Index front = 0; front < fronts; ++front) {
-    if (subtree[front] > limit || plan.rows(front) > most_serial_rows) above[front] = 1;
+    if (subtree[front] > limit || symbolic.rows(front) > most_serial_rows) above[front] = 1;
     if (above[front] && parent[front] != none) above[parent[front]] = 1;
   }
 
   std::vector<Job>& jobs = schedule.jobs;
   for (Index front = 0, first = 0; front < fronts; ++front) {
     if (!above[front] && parent[front] != none && !above[parent[front]]) continue;
-    const Index pivots = plan.pivots(front), rows = plan.rows(front), previous = first - 1;
+    const Index pivots = symbolic.pivots(front), rows = symbolic.rows(front), previous = first - 1;
     Job job{{first, front + 1},
             above[front] ? seconds(pivots, rows) : subtree[front],
             above[front] && rows > smallest_tile};
@@ -56,7 +57,7 @@ template <class Seconds> Schedule cut(const Plan& plan, int threads, Index most_
 
     // Light siblings go together, and so does a chain of small fronts.
     const bool follows = !job.shared && !jobs.empty() && !jobs.back().shared;
-    if (follows && (above[front] ? plan.children_of(front).size() == 1
+    if (follows && (above[front] ? symbolic.children_of(front).size() == 1
                                  : parent[previous] == parent[front] && !above[previous] &&
                                        jobs.back().seconds + job.seconds <= limit)) {
       jobs.back().fronts.end = job.fronts.end;
@@ -82,20 +83,20 @@ Index Schedule::job_of(Index front) const {
                jobs.begin());
 }
 
-Schedule factor_schedule(const Plan& plan, Method method, int scalar_bytes, int threads) {
+Schedule factor_schedule(const SymbolicFactorization& symbolic, Method method, int scalar_bytes, int threads) {
   // A stack holds about the square of its largest front. Together they may add this much to the factors.
   constexpr double stack_share = 0.05;
-  const double entries = double(cost_of(plan, true).factor_entries);
+  const double entries = double(cost_of(symbolic, true).factor_entries);
   const auto most_serial_rows = Index(std::max<double>(std::sqrt(stack_share * entries / threads), largest_tile));
   const double weight = sides_of(method) * scalar_bytes / 8.0;
-  return cut(plan, threads, most_serial_rows, [&](double pivots, double rows) {
+  return cut(symbolic, threads, most_serial_rows, [&](double pivots, double rows) {
     const double flops = pivots * (rows * (rows - pivots) + pivots * pivots / 3);
     return weight * (flops / 50e9 + rows * rows * 0.2e-9) + 0.2e-6;
   });
 }
 
-Schedule solve_schedule(const Plan& plan, int scalar_bytes, int threads) {
-  return cut(plan, threads, plan.n(), [&](double pivots, double rows) {
+Schedule solve_schedule(const SymbolicFactorization& symbolic, int scalar_bytes, int threads) {
+  return cut(symbolic, threads, symbolic.n(), [&](double pivots, double rows) {
     return scalar_bytes * (pivots * (rows - pivots / 2) / 5e9 + rows * 0.5e-9) + 0.1e-6;
   });
 }

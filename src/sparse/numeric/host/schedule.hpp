@@ -7,7 +7,7 @@
 #include "dense/host/strips.hpp"
 #include "dense/pivots.hpp"
 #include "misc/lists.hpp"
-#include "sparse/symbolic/plan.hpp"
+#include "sparse/symbolic/symbolic_factorization.hpp"
 
 namespace frond {
 
@@ -37,7 +37,7 @@ struct Schedule {
 };
 
 // Fronts that would need much of a thread's stack are shared, however little time they take.
-Schedule factor_schedule(const Plan& plan, Method method, int scalar_bytes, int threads);
-Schedule solve_schedule(const Plan& plan, int scalar_bytes, int threads);
+Schedule factor_schedule(const SymbolicFactorization& symbolic, Method method, int scalar_bytes, int threads);
+Schedule solve_schedule(const SymbolicFactorization& symbolic, int scalar_bytes, int threads);
 
 }  // namespace frond

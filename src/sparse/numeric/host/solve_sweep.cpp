@@ -12,7 +12,7 @@ template <class F, bool one_column> class SolveSweep final : Sweep {
   SolveSweep(const FrontStorage<F>& storage, const Kernels<F>& kernels, Dispatcher& dispatcher, Direction direction,
              FrontVectors<F> x, bool transposed)
       : storage_(storage),
-        plan_(storage.plan()),
+        symbolic_(storage.symbolic()),
         layout_(storage.layout()),
         schedule_(dispatcher.schedule()),
         kernels_(kernels),
@@ -28,10 +28,10 @@ template <class F, bool one_column> class SolveSweep final : Sweep {
     const Offset bytes = layout_.lasting * Offset(sizeof(F)) * ceil_div(step(), 8);
     dispatcher_.run(*this, upward_ ? Direction::upward : Direction::downward,
                     int(std::clamp<Offset>(bytes / least_thread_bytes, 1, schedule_.threads)));
-    if (!upward_ || plan_.tree.first_pivot.back() == plan_.n()) return;
-    for (Index root = 0; root < plan_.fronts(); ++root)
-      if (plan_.tree.parent[root] == none)
-        add({x_, columns(), update_rows(root)}, update_of(root, 0), {0, plan_.updates(root)});
+    if (!upward_ || symbolic_.tree.first_pivot.back() == symbolic_.n()) return;
+    for (Index root = 0; root < symbolic_.fronts(); ++root)
+      if (symbolic_.tree.parent[root] == none)
+        add({x_, columns(), update_rows(root)}, update_of(root, 0), {0, symbolic_.updates(root)});
   }
 
  private:
@@ -118,8 +118,8 @@ template <class F, bool one_column> class SolveSweep final : Sweep {
     const Range pivots = without_padding({rows.begin, std::min(rows.end, task.pivots)});
     clear(task, rows, pivots);
     copy(task.w, task.x, pivots);
-    for (const Index child : plan_.children_of(task.index))
-      add({task.w.data, step(), storage_.parent_rows(child)}, update_of(child, task.thread),
+    for (const Index child : symbolic_.children_of(task.index))
+      add({task.w.data, step(), storage_.relative_indices(child)}, update_of(child, task.thread),
           storage_.landing_in(child, task.pivots, task.rows, rows));
     if (task.pivoted) copy(task.x, task.w, pivots);
   }
@@ -170,12 +170,12 @@ template <class F, bool one_column> class SolveSweep final : Sweep {
 
   Task task_for(Index f, int thread) const {
     return {f,
-            plan_.pivots(f),
-            plan_.rows(f),
+            symbolic_.pivots(f),
+            symbolic_.rows(f),
             storage_.is_pivoted(f),
             storage_.panel(f, side_),
             storage_.vectors(f, step(), thread),
-            {x_ + Offset(plan_.tree.first_pivot[f]) * columns(), columns()},
+            {x_ + Offset(symbolic_.tree.first_pivot[f]) * columns(), columns()},
             thread};
   }
 
@@ -183,15 +183,15 @@ template <class F, bool one_column> class SolveSweep final : Sweep {
     return {task.x.data, columns(), task.pivoted ? storage_.order(task.index, side) : nullptr};
   }
   Rows<F> update_of(Index f, int thread) const {
-    return {storage_.vectors(f, step(), thread)[plan_.pivots(f)], step()};
+    return {storage_.vectors(f, step(), thread)[symbolic_.pivots(f)], step()};
   }
-  const Index* update_rows(Index f) const { return plan_.update_rows.data() + plan_.update_starts[f]; }
-  Blocking blocking_of(Index f) const { return {layout_, plan_.pivots(f), plan_.rows(f), block_order}; }
+  const Index* update_rows(Index f) const { return symbolic_.update_rows.data() + symbolic_.update_starts[f]; }
+  Blocking blocking_of(Index f) const { return {layout_, symbolic_.pivots(f), symbolic_.rows(f), block_order}; }
   Index columns() const { return one_column ? 1 : columns_; }
   Index step() const { return one_column ? 1 : padded_columns_; }
 
   const FrontStorage<F>& storage_;
-  const Plan& plan_;
+  const SymbolicFactorization& symbolic_;
   const Layout& layout_;
   const Schedule& schedule_;
   const Kernels<F>& kernels_;

@@ -29,35 +29,35 @@ struct StorageSizes {
 
 template <class F> class FrontStorage {
  public:
-  FrontStorage(const Plan& plan, const Layout& layout, Method method)
-      : plan_(plan),
+  FrontStorage(const SymbolicFactorization& symbolic, const Layout& layout, Method method)
+      : symbolic_(symbolic),
         layout_(layout),
         method_(method),
         sizes_(layout, method),
         shared_(sizes_.shared),
         private_(layout.threads() * sizes_.private_part),
-        diagonals_(4 * Offset(plan.n())),
-        orders_(2 * Offset(plan.n())),
+        diagonals_(4 * Offset(symbolic.n())),
+        orders_(2 * Offset(symbolic.n())),
         landings_(Offset(layout.threads()) * layout.most_rows),
-        states_(plan.n()),
-        pivoted_(plan.fronts(), 0) {
+        states_(symbolic.n()),
+        pivoted_(symbolic.fronts(), 0) {
     for (int side = 0; side < sides_of(method); ++side)
       std::fill_n(shared_.data() + side * layout.shared, layout.margin(), F(0));
   }
 
-  const Plan& plan() const { return plan_; }
+  const SymbolicFactorization& symbolic() const { return symbolic_; }
   const Layout& layout() const { return layout_; }
   Method method() const { return method_; }
 
   // The thread is the one that runs the front's job.
   Front<F> front(Index f, int thread) const {
-    const Index pivots = plan_.pivots(f), last = sides_of(method_) - 1;
-    const Offset first = plan_.tree.first_pivot[f], n = plan_.n();
+    const Index pivots = symbolic_.pivots(f), last = sides_of(method_) - 1;
+    const Offset first = symbolic_.tree.first_pivot[f], n = symbolic_.n();
 
     F* diagonal = diagonals_.data() + first;
     return {method_,
             pivots,
-            plan_.rows(f),
+            symbolic_.rows(f),
             {panel(f, 0), panel(f, last)},
             {update(f, 0, thread, pivots), update(f, last, thread, pivots)},
             {order(f, 0), order(f, 1)},
@@ -68,15 +68,15 @@ template <class F> class FrontStorage {
   Strips<F> panel(Index f, int side) const {
     const Place& place = layout_.places[f];
     return strips(shared_.data() + side * layout_.shared + place.panel, place.panel_strips,
-                  -layout_.padding(plan_.pivots(f)), 0);
+                  -layout_.padding(symbolic_.pivots(f)), 0);
   }
 
   Index* order(Index f, int side) const {
-    return orders_.data() + Offset(side) * plan_.n() + plan_.tree.first_pivot[f];
+    return orders_.data() + Offset(side) * symbolic_.n() + symbolic_.tree.first_pivot[f];
   }
 
   BlockDiagonal<F> inverse(Index f) const {
-    const Offset first = plan_.tree.first_pivot[f], n = plan_.n();
+    const Offset first = symbolic_.tree.first_pivot[f], n = symbolic_.n();
     return {states_.data() + first, diagonals_.data() + n + first, diagonals_.data() + 3 * n + first};
   }
 
@@ -104,16 +104,18 @@ template <class F> class FrontStorage {
   Rows<F> vectors(Index f, Offset step, int thread) const {
     const Place& place = layout_.places[f];
     F* base = place.vectors_on_stack ? stack(thread) : shared_.data() + layout_.lasting;
-    return {base + (place.vector_row + layout_.padding(plan_.pivots(f))) * step, step};
+    return {base + (place.vector_row + layout_.padding(symbolic_.pivots(f))) * step, step};
   }
 
   std::span<F> workspace(int thread) const { return {stack(thread) + sizes_.stack, std::size_t(sizes_.workspace)}; }
 
-  const Index* parent_rows(Index child) const { return plan_.parent_rows.data() + plan_.update_starts[child]; }
+  const Index* relative_indices(Index child) const {
+    return symbolic_.relative_indices.data() + symbolic_.update_starts[child];
+  }
 
   // The update rows of a child that land in these rows of its parent.
   Range landing_in(Index child, Index parent_pivots, Index parent_order, Range rows) const {
-    const Index *landing = parent_rows(child), count = plan_.updates(child);
+    const Index *landing = relative_indices(child), count = symbolic_.updates(child);
     const auto first_from = [&](Index row) {
       if (row <= 0) return 0;
       if (row >= parent_order) return count;
@@ -136,7 +138,7 @@ template <class F> class FrontStorage {
             0};
   }
 
-  const Plan& plan_;
+  const SymbolicFactorization& symbolic_;
   const Layout& layout_;
   Method method_;
   StorageSizes sizes_;

@@ -5,15 +5,17 @@
 #include <vector>
 
 #include "misc/monitor.hpp"
-#include "sparse/symbolic/plan.hpp"
+#include "sparse/symbolic/symbolic_factorization.hpp"
 
 namespace frond {
 
 class WorkMeter {
  public:
-  WorkMeter(const Plan& plan, int threads, const Monitor* monitor)
-      : plan_(plan), monitor_(monitor && monitor->reports() ? monitor : nullptr), done_(monitor_ ? threads : 0) {
-    for (Index front = 0; front < plan.fronts() && monitor_; ++front) total_ += work_of(plan, front);
+  WorkMeter(const SymbolicFactorization& symbolic, int threads, const Monitor* monitor)
+      : symbolic_(symbolic),
+        monitor_(monitor && monitor->reports() ? monitor : nullptr),
+        done_(monitor_ ? threads : 0) {
+    for (Index front = 0; front < symbolic.fronts() && monitor_; ++front) total_ += work_of(symbolic, front);
   }
 
   void reset() {
@@ -24,7 +26,7 @@ class WorkMeter {
   // Counts one of a front's equal parts. On thread 0, which is the caller's, it throws if the caller cancels.
   void count(int thread, Index front, Index parts) {
     if (!monitor_) return;
-    const double own = done_[thread].work.load(std::memory_order_relaxed) + work_of(plan_, front) / parts;
+    const double own = done_[thread].work.load(std::memory_order_relaxed) + work_of(symbolic_, front) / parts;
     done_[thread].work.store(own, std::memory_order_relaxed);
     constexpr double least_step = 1e8, most_steps = 1000;
     if (thread > 0 || own - reported_ < std::max(least_step, total_ / most_steps / double(done_.size()))) return;
@@ -39,7 +41,7 @@ class WorkMeter {
     std::atomic<double> work;
   };
 
-  const Plan& plan_;
+  const SymbolicFactorization& symbolic_;
   const Monitor* monitor_;
   std::vector<Done> done_;
   double total_ = 0, reported_ = 0;

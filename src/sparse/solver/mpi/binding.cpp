@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "misc/comm/mpi/device_buffers.hpp"
 #include "misc/error.hpp"
-#include "misc/mpi/device_buffers.hpp"
 #include "misc/threads.hpp"
 #include "sparse/solver/survey.hpp"
 
@@ -15,13 +15,13 @@ namespace frond {
 namespace {
 
 // What the ranks of one node have.
-template <class U> std::vector<U> from_node(const Transport& transport, int node, const U& own) {
+template <class U> std::vector<U> from_node(const Communicator& comm, int node, const U& own) {
   struct Item {
     int node;
     U value;
   };
   std::vector<U> values;
-  for (const Item& item : transport.from_all(Item{node, own}))
+  for (const Item& item : comm.from_all(Item{node, own}))
     if (item.node == node) values.push_back(item.value);
   return values;
 }
@@ -31,18 +31,18 @@ template <class U> std::vector<U> from_node(const Transport& transport, int node
 }
 
 // Collective. An application that chooses GPUs would not put all of a node's ranks on the first.
-bool application_may_have_chosen(const Transport& transport, const Binding& binding) {
-  const std::vector<int> devices = from_node(transport, binding.node, current_device());
+bool application_may_have_chosen(const Communicator& comm, const Binding& binding) {
+  const std::vector<int> devices = from_node(comm, binding.node, current_device());
   return devices.size() == 1 || std::ranges::max(devices) > 0;
 }
 
 // Ranks that share a GPU have all opened it, and now take equal parts of the memory that is left.
 template <class T> void share_gpu(Worker<T>& worker, GpuRequest request, bool is_new) {
-  Whereabouts& place = worker.binding.place;
+  RankPlacement& place = worker.binding.place;
   const auto inside = worker.enter();
-  worker.transport.agree();
+  worker.comm.agree();
   if (is_new) place.device = current_device_state();
-  const auto on_node = from_node(worker.transport, worker.binding.node, place.device.uuid);
+  const auto on_node = from_node(worker.comm, worker.binding.node, place.device.uuid);
   if (!is_new) return;
   place.sharers = int(std::ranges::count(on_node, place.device.uuid));
   if (place.sharers == 1 || request.memory_limit > 0) return;
@@ -52,18 +52,18 @@ template <class T> void share_gpu(Worker<T>& worker, GpuRequest request, bool is
 }
 
 template <class T> DeviceMessages settle_messages(Worker<T>& worker) {
-  const Transport& transport = worker.transport;
-  if (!transport.on_any(worker.gpu != nullptr)) return DeviceMessages::not_needed;
-  if (transport.on_any(worker.options.gpu_aware_mpi == Switch::off)) return DeviceMessages::switched_off;
-  if (transport.on_any(!mpi_offers_device_buffers(worker.options.gpu_aware_mpi == Switch::on)))
+  const Communicator& comm = worker.comm;
+  if (!comm.on_any(worker.gpu != nullptr)) return DeviceMessages::not_needed;
+  if (comm.on_any(worker.options.gpu_aware_mpi == Switch::off)) return DeviceMessages::switched_off;
+  if (comm.on_any(!mpi_offers_device_buffers(worker.options.gpu_aware_mpi == Switch::on)))
     return DeviceMessages::not_offered;
   const auto inside = worker.enter();
-  const std::unique_ptr<Workshop<T>> workshop = (worker.gpu ? worker.gpu : worker.host)->make_workshop();
+  const std::unique_ptr<TileOperations<T>> workshop = (worker.gpu ? worker.gpu : worker.host)->make_tile_operations();
   const auto outgoing = workshop->allocate_mailbox(probe_bytes), incoming = workshop->allocate_mailbox(probe_bytes);
   const auto copy = [&](const void* from, void* to) {
     workshop->copy(from, probe_bytes, to), workshop->finish(), workshop->rethrow_failure();
   };
-  if (passes_buffers(transport, {outgoing.get(), incoming.get(), copy})) return DeviceMessages::direct;
+  if (passes_buffers(comm, {outgoing.get(), incoming.get(), copy})) return DeviceMessages::direct;
   if (worker.options.gpu_aware_mpi == Switch::on)
     refuse_device_buffers("a trial transfer of device buffers arrived garbled");
   return DeviceMessages::garbled;
@@ -71,23 +71,23 @@ template <class T> DeviceMessages settle_messages(Worker<T>& worker) {
 
 }  // namespace
 
-Binding bind_rank(const Transport& transport, const Options& options, int scalar_type) {
+Binding bind_rank(const Communicator& comm, const Options& options, int scalar_type) {
   options.validate();
   if (!options.dump.empty())
     fail(ErrorCode::invalid_option, "dump needs the whole matrix, so it works only on one rank");
-  if (transport.from_all(scalar_type)[0] != scalar_type)
+  if (comm.from_all(scalar_type)[0] != scalar_type)
     fail(ErrorCode::invalid_input, "the solver's scalar type is not that of the first rank");
   if (options.gpu_aware_mpi == Switch::on && options.device.type != Device::Type::cpu &&
       !mpi_offers_device_buffers(true))
     refuse_device_buffers("this MPI does not take device buffers");
-  Binding binding{options, transport.node()};
-  const std::vector<int> neighbors = from_node(transport, binding.node, transport.rank());
-  binding.node_rank = int(std::ranges::find(neighbors, transport.rank()) - neighbors.begin());
+  Binding binding{options, comm.node()};
+  const std::vector<int> neighbors = from_node(comm, binding.node, comm.rank());
+  binding.node_rank = int(std::ranges::find(neighbors, comm.rank()) - neighbors.begin());
   binding.node_ranks = int(neighbors.size());
 
   const cpu_set_t own = usable_cores();
   int sharers = 0;
-  for (cpu_set_t common : from_node(transport, binding.node, own)) {
+  for (cpu_set_t common : from_node(comm, binding.node, own)) {
     CPU_AND(&common, &common, &own);
     sharers += CPU_COUNT(&common) > 0;
   }
@@ -110,38 +110,38 @@ std::optional<GpuChoice> gpu_despite_mpi_init(const Options& options, int node_r
 
 template <class T> void bind_gpu(Worker<T>& worker, double flops) {
   const Binding& binding = worker.binding;
-  Whereabouts& place = worker.binding.place;
+  RankPlacement& place = worker.binding.place;
   const DeviceChoice choice(worker.options, worker.data_device, worker.options.threads, is_complex<T>,
                             binding.node_rank);
   // The ranks of a node take turns to start CUDA.
-  const bool wants = choice.needs_gpu() || choice.gpu_for(flops / worker.transport.size() / binding.node_ranks);
+  const bool wants = choice.needs_gpu() || choice.gpu_for(flops / worker.comm.size() / binding.node_ranks);
   const bool opens = wants && !worker.has_sought_gpu;
-  if (!worker.transport.on_any(opens)) return;
+  if (!worker.comm.on_any(opens)) return;
   if (opens) {
     const auto inside = worker.enter();  // that of an attempt which failed on another rank
     worker.gpu.reset();
   }
-  const bool is_chosen = application_may_have_chosen(worker.transport, binding) || worker.data_device != none;
+  const bool is_chosen = application_may_have_chosen(worker.comm, binding) || worker.data_device != none;
   if (opens) {
     const auto by_rank = is_chosen ? std::nullopt : gpu_despite_mpi_init(worker.options, binding.node_rank);
     worker.gpu = open_gpu<T>(by_rank ? choice.on(*by_rank) : choice, place);
   }
   share_gpu(worker, choice.request(), opens && worker.gpu);
   place.messages = settle_messages(worker);
-  worker.transport.agree();
+  worker.comm.agree();
   worker.has_sought_gpu |= opens;
   if (opens && worker.gpu) worker.backend = worker.gpu.get();
 }
 
-std::vector<Whereabouts> survey_ranks(MPI_Comm communicator, const Options& options) {
-  const Transport transport(communicator);
-  Worker<double> worker(transport, bind_gpu);
-  std::vector<Whereabouts> places;
-  transport.together([&] {
-    worker.binding = bind_rank(transport, options, 0);
+std::vector<RankPlacement> survey_ranks(MPI_Comm communicator, const Options& options) {
+  const Communicator comm(communicator);
+  Worker<double> worker(comm, bind_gpu);
+  std::vector<RankPlacement> places;
+  comm.together([&] {
+    worker.binding = bind_rank(comm, options, 0);
     worker.host = make_host_backend<double>(1);
     bind_gpu(worker, HUGE_VAL);
-    places = transport.from_all(worker.binding.place);
+    places = comm.from_all(worker.binding.place);
   });
   return places;
 }

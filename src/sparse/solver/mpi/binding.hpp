@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "sparse/accuracy/mpi/worker.hpp"
+#include "sparse/numeric/distributed/worker.hpp"
 
 namespace frond {
 
 // Checks the options too, and that all the ranks have given the same `scalar_type`.
-Binding bind_rank(const Transport& transport, const Options& options, int scalar_type);
+Binding bind_rank(const Communicator& comm, const Options& options, int scalar_type);
 
 // Built for CUDA, MPICH pins host buffers in MPI_Init, which leaves device 0 current as if the application had set it.
 // Returns the GPU for this rank's place on its node if that may have happened and the options are not tied to a device.
@@ -19,6 +19,6 @@ std::optional<GpuChoice> gpu_despite_mpi_init(const Options& options, int node_r
 // Each rank tries once. It is then settled whether MPI gets device buffers.
 template <class T> void bind_gpu(Worker<T>& worker, double flops);
 
-std::vector<Whereabouts> survey_ranks(MPI_Comm communicator, const Options& options);
+std::vector<RankPlacement> survey_ranks(MPI_Comm communicator, const Options& options);
 
 }  // namespace frond

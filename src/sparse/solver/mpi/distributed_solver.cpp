@@ -3,7 +3,7 @@
 #include "misc/error.hpp"
 #include "misc/stopwatch.hpp"
 #include "misc/threads.hpp"
-#include "sparse/accuracy/mpi/worker.hpp"
+#include "sparse/numeric/distributed/worker.hpp"
 #include "sparse/solver/gpu_module.hpp"
 #include "sparse/solver/intake.hpp"
 #include "sparse/solver/mpi/binding.hpp"
@@ -16,13 +16,13 @@ namespace {
 using CallName = std::array<char, 32>;
 constexpr std::string_view release = "release";
 
-template <class T> BlockShape shape_of(const Transport& transport, const char* name, DenseView<T> own) {
-  return agree_on_shape(transport, name, own.data, own.rows, own.columns, own.leading_dimension);
+template <class T> BlockShape shape_of(const Communicator& comm, const char* name, DenseView<T> own) {
+  return agree_on_shape(comm, name, own.data, own.rows, own.columns, own.leading_dimension);
 }
 
 // Whether the first rank's block is the whole, and can be used where it is.
-bool is_whole(const Transport& transport, const BlockShape& shape, const void* data) {
-  return transport.from_all(int(shape.rows.count() == shape.rows.total() && device_of(data) == none))[0];
+bool is_whole(const Communicator& comm, const BlockShape& shape, const void* data) {
+  return comm.from_all(int(shape.rows.count() == shape.rows.total() && device_of(data) == none))[0];
 }
 
 template <class T> class DistributedSolver final : public Calls<T> {
@@ -30,15 +30,12 @@ template <class T> class DistributedSolver final : public Calls<T> {
 
  public:
   DistributedSolver(MPI_Comm communicator, const Options& options, LocalMaker<T> make_local, bool has_followers)
-      : transport_(communicator),
-        worker_(transport_, bind_gpu<T>),
-        make_local_(make_local),
-        has_followers_(has_followers) {
-    transport_.together([&] {
-      worker_.binding = bind_rank(transport_, options, int(sizeof(T)) + is_complex<T>);
+      : comm_(communicator), worker_(comm_, bind_gpu<T>), make_local_(make_local), has_followers_(has_followers) {
+    comm_.together([&] {
+      worker_.binding = bind_rank(comm_, options, int(sizeof(T)) + is_complex<T>);
       worker_.host = make_host_backend<T>(worker_.options.threads), worker_.backend = worker_.host.get();
-      worker_.given = Partition(transport_, 0);
-      report_.ranks = transport_.size();
+      worker_.given = Partition(comm_, 0);
+      report_.ranks = comm_.size();
     });
   }
 
@@ -117,7 +114,7 @@ template <class T> class DistributedSolver final : public Calls<T> {
     worker_.offer = offer;
     Reply reply, news;
     std::exception_ptr failure;
-    if (transport_.leads()) {
+    if (comm_.leads()) {
       try {
         check_call();
         work(reply);
@@ -129,9 +126,9 @@ template <class T> class DistributedSolver final : public Calls<T> {
       worker_.everywhere.serve();
     }
     worker_.given_values = Array<T>();
-    transport_.together([&] {
-      if (transport_.leads()) news.write(whole_report()), news.write(std::move(reply.bytes));
-      broadcast_items(transport_, news.bytes);
+    comm_.together([&] {
+      if (comm_.leads()) news.write(whole_report()), news.write(std::move(reply.bytes));
+      broadcast_items(comm_, news.bytes);
       report_ = news.read<Report>(), reply.bytes = news.read<std::string>();
       if (failure) std::rethrow_exception(failure);
     });
@@ -174,7 +171,7 @@ template <class T> class DistributedSolver final : public Calls<T> {
 
   Report whole_report() const {
     Report report = local_ ? local_->report() : Report();
-    report.threads = worker_.options.threads, report.ranks = transport_.size(), report.rank_bytes = worker_.most_bytes;
+    report.threads = worker_.options.threads, report.ranks = comm_.size(), report.rank_bytes = worker_.most_bytes;
     if (worker_.binding.place.is_pinned) report.device_name += ", pinned to one core by the launcher";
     return report;
   }
@@ -198,7 +195,7 @@ template <class T> class DistributedSolver final : public Calls<T> {
     std::unique_ptr<Calls<T>> before = std::move(local_);
     const Partition given = worker_.given;
     const GatheredPattern whole = everywhere([](W& w) {
-      GatheredPattern gathered = gather_pattern(w.transport, w.offer.pattern, w.options.stream, w.options.threads);
+      GatheredPattern gathered = gather_pattern(w.comm, w.offer.pattern, w.options.stream, w.options.threads);
       w.given = gathered.entries,
       w.data_device = gathered.entries.count() > 0 ? device_of(w.offer.pattern.inner.data) : none;
       return gathered;
@@ -217,7 +214,7 @@ template <class T> class DistributedSolver final : public Calls<T> {
         gpu_module().copy(w.offer.values, w.given.count() * sizeof(T), w.given_values.data(), device, w.options.stream);
         w.offer.values = w.given_values.data();
       }
-      const bool found = w.transport.on_any(w.offer.values != nullptr);
+      const bool found = w.comm.on_any(w.offer.values != nullptr);
       if (found && !w.offer.values && w.given.count() > 0)
         fail(ErrorCode::invalid_input, "the values are a null pointer");
       if (found && gathers) w.given_values = w.given.gathered(w.offer.values);
@@ -230,11 +227,11 @@ template <class T> class DistributedSolver final : public Calls<T> {
   DenseView<const T> gather(int input) {
     return everywhere([input, storage = &wholes_[input]](W& w) {
       const DenseView<const T> own = w.offer.inputs[input];
-      const BlockShape shape = shape_of(w.transport, input == 0 ? "the right-hand side" : "the solution", own);
-      if (is_whole(w.transport, shape, own.data)) return own;
-      Reachable host(own, Device::cpu(), w.options.stream);
+      const BlockShape shape = shape_of(w.comm, input == 0 ? "the right-hand side" : "the solution", own);
+      if (is_whole(w.comm, shape, own.data)) return own;
+      StagedView host(own, Device::cpu(), w.options.stream);
       host.fetch();
-      T* whole = w.transport.leads() ? reserve(*storage, shape.rows.total() * shape.columns) : nullptr;
+      T* whole = w.comm.leads() ? reserve(*storage, shape.rows.total() * shape.columns) : nullptr;
       shape.rows.gather(host.view(own).data, whole, shape.columns, host.view(own).leading_dimension);
       return DenseView<const T>(whole, shape.rows.total(), shape.columns);
     });
@@ -242,8 +239,8 @@ template <class T> class DistributedSolver final : public Calls<T> {
 
   void with_output(const std::function<void(DenseView<T>)>& fill) {
     const auto [shape, in_place] = everywhere([](W& w) {
-      const BlockShape found = shape_of(w.transport, "the solution", w.offer.output);
-      return std::pair(found, is_whole(w.transport, found, w.offer.output.data));
+      const BlockShape found = shape_of(w.comm, "the solution", w.offer.output);
+      return std::pair(found, is_whole(w.comm, found, w.offer.output.data));
     });
     if (in_place) return fill(worker_.offer.output);
     const DenseView<T> whole(reserve(wholes_[2], shape.rows.total() * shape.columns), shape.rows.total(),
@@ -251,14 +248,14 @@ template <class T> class DistributedSolver final : public Calls<T> {
     fill(whole);
     everywhere([whole](W& w) {
       const DenseView<T> own = w.offer.output;
-      Reachable host(own, Device::cpu(), w.options.stream);
-      Partition(w.transport, own.rows)
+      StagedView host(own, Device::cpu(), w.options.stream);
+      Partition(w.comm, own.rows)
           .scatter(w.if_first(whole.data), host.view(own).data, whole.columns, host.view(own).leading_dimension);
       host.put_back();
     });
   }
 
-  Transport transport_;
+  Communicator comm_;
   W worker_;
   LocalMaker<T> make_local_;
   bool has_followers_;

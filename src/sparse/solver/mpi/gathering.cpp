@@ -36,24 +36,24 @@ void check_agreement(const Header& own, const PatternView& common) {
 
 // The items that read(k) gives on each rank, after `skipped` places.
 template <class I, class Read>
-IndexArray gather_as(const Transport& transport, const Partition& partition, Offset skipped, Read read,
+IndexArray gather_as(const Communicator& comm, const Partition& partition, Offset skipped, Read read,
                      Array<std::byte>& storage) {
   Array<I> own(partition.count());
   for (Offset k = 0; k < partition.count(); ++k) own[k] = I(read(k));
-  storage.resize(transport.leads() ? (skipped + partition.total()) * sizeof(I) : 0);
+  storage.resize(comm.leads() ? (skipped + partition.total()) * sizeof(I) : 0);
   I* whole = reinterpret_cast<I*>(storage.data());
-  partition.gather(own.data(), transport.leads() ? whole + skipped : nullptr);
+  partition.gather(own.data(), comm.leads() ? whole + skipped : nullptr);
   return whole;
 }
 
 }  // namespace
 
-GatheredPattern gather_pattern(const Transport& transport, const PatternView& own, void* stream, int threads) {
+GatheredPattern gather_pattern(const Communicator& comm, const PatternView& own, void* stream, int threads) {
   const HostPattern host(own, stream);
   const Header header = check_own(host.view(), threads);
-  const std::vector<Header> headers = transport.from_all(header);
+  const std::vector<Header> headers = comm.from_all(header);
   const auto claim = [](const Header& other) { return std::pair(!other.is_empty(), other.view.n != 0); };
-  GatheredPattern whole{std::ranges::max_element(headers, {}, claim)->view, Partition(transport, header.view.entries)};
+  GatheredPattern whole{std::ranges::max_element(headers, {}, claim)->view, Partition(comm, header.view.entries)};
   check_agreement(header, whole.view);
   check_entry_limit(whole.entries.total(), "the matrix");
   if (!headers[0].is_empty() && std::all_of(headers.begin() + 1, headers.end(), std::mem_fn(&Header::is_empty)))
@@ -64,8 +64,8 @@ GatheredPattern gather_pattern(const Transport& transport, const PatternView& ow
   });
   const auto gather_indices = [&](IndexArray indices, Array<std::byte>& storage) {
     const auto read = [reader = IndexReader(indices, 0)](Offset k) { return reader.as_given(k); };
-    return wide ? gather_as<std::int64_t>(transport, whole.entries, 0, read, storage)
-                : gather_as<std::int32_t>(transport, whole.entries, 0, read, storage);
+    return wide ? gather_as<std::int64_t>(comm, whole.entries, 0, read, storage)
+                : gather_as<std::int32_t>(comm, whole.entries, 0, read, storage);
   };
   whole.view.inner = gather_indices(header.view.inner, whole.inner);
   if (whole.view.format == Format::triplets) {
@@ -73,25 +73,25 @@ GatheredPattern gather_pattern(const Transport& transport, const PatternView& ow
     whole.view.entries = whole.entries.total(), whole.view.lines = -1;
     return whole;
   }
-  const Partition lines(transport, header.view.lines);
+  const Partition lines(comm, header.view.lines);
   const IndexReader offsets(header.view.outer, 0);
   whole.view.outer = gather_as<Offset>(
-      transport, lines, 1, [&](Offset k) { return whole.entries.first() + offsets.as_given(k + 1); }, whole.outer);
-  if (transport.leads()) *reinterpret_cast<Offset*>(whole.outer.data()) = whole.view.conventions.base;
+      comm, lines, 1, [&](Offset k) { return whole.entries.first() + offsets.as_given(k + 1); }, whole.outer);
+  if (comm.leads()) *reinterpret_cast<Offset*>(whole.outer.data()) = whole.view.conventions.base;
   whole.view.lines = lines.total();
   return whole;
 }
 
-BlockShape agree_on_shape(const Transport& transport, const char* name, const void* data, Offset rows, Offset columns,
+BlockShape agree_on_shape(const Communicator& comm, const char* name, const void* data, Offset rows, Offset columns,
                           Offset leading_dimension) {
   if (rows < 0) fail(ErrorCode::invalid_input, name, " has a negative number of rows: ", rows);
   check_entry_limit(rows, name);
   check_block(name, data, rows, columns, leading_dimension, Index(rows));
-  BlockShape shape{Partition(transport, rows), 0};
-  shape.columns = transport.from_all(columns)[shape.rows.total() > 0 ? shape.rows.owner(0) : 0];
+  BlockShape shape{Partition(comm, rows), 0};
+  shape.columns = comm.from_all(columns)[shape.rows.total() > 0 ? shape.rows.owner(0) : 0];
   if (rows > 0 && columns != shape.columns)
     fail(ErrorCode::invalid_input, name, " has ", columns, " columns, but another rank gave ", shape.columns);
-  transport.agree();
+  comm.agree();
   return shape;
 }
 

@@ -3,7 +3,7 @@
 
 #include <frond/matrix.hpp>
 
-#include "misc/mpi/partition.hpp"
+#include "misc/comm/mpi/partition.hpp"
 
 namespace frond {
 
@@ -14,7 +14,7 @@ struct GatheredPattern {
   Array<std::byte> outer, inner;
 };
 
-GatheredPattern gather_pattern(const Transport& transport, const PatternView& own, void* stream, int threads);
+GatheredPattern gather_pattern(const Communicator& comm, const PatternView& own, void* stream, int threads);
 
 struct BlockShape {
   Partition rows;
@@ -22,7 +22,7 @@ struct BlockShape {
 };
 
 // A rank without rows may claim any number of columns.
-BlockShape agree_on_shape(const Transport& transport, const char* name, const void* data, Offset rows, Offset columns,
+BlockShape agree_on_shape(const Communicator& comm, const char* name, const void* data, Offset rows, Offset columns,
                           Offset leading_dimension);
 
 }  // namespace frond

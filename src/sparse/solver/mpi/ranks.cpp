@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <frond/mpi.hpp>
 
+#include "misc/comm/mpi/communicator.hpp"
 #include "misc/error.hpp"
 #include "misc/launch.hpp"
-#include "misc/mpi/transport.hpp"
 #include "sparse/solver/mpi/binding.hpp"
 #include "sparse/solver/mpi/distributed_solver.hpp"
 
@@ -19,7 +19,7 @@ constexpr Follow ways_to_follow[] = {FROND_FOR_EACH_SCALAR(FOLLOW) follow_survey
 class MpiRanks final : public Ranks {
  public:
   // Followers have to be told of each solver.
-  MpiRanks(MPI_Comm communicator, const Transport* followers) : communicator_(communicator), followers_(followers) {}
+  MpiRanks(MPI_Comm communicator, const Communicator* followers) : communicator_(communicator), followers_(followers) {}
 
 #define SPREAD(T)                                                                                     \
   std::unique_ptr<Calls<T>> spread(const Options& options, LocalMaker<T> make_local) const override { \
@@ -27,7 +27,7 @@ class MpiRanks final : public Ranks {
   }
   FROND_FOR_EACH_SCALAR(SPREAD)
 
-  std::vector<Whereabouts> survey(const Options& options) const override {
+  std::vector<RankPlacement> survey(const Options& options) const override {
     summon(follow_survey);
     return survey_ranks(communicator_, options);
   }
@@ -47,17 +47,17 @@ class MpiRanks final : public Ranks {
   }
 
   MPI_Comm communicator_;
-  const Transport* followers_;
+  const Communicator* followers_;
 };
 
 // Returns the ranks that have the same task as this one.
-Transport team_for(const std::string& task) {
-  const Transport world(MPI_COMM_WORLD);
+Communicator team_for(const std::string& task) {
+  const Communicator world(MPI_COMM_WORLD);
   const std::vector<std::size_t> tasks = world.from_all(std::hash<std::string>()(task));
   const auto first = int(std::ranges::find(tasks, tasks[world.rank()]) - tasks.begin());
   MPI_Comm members = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, first, world.rank(), &members);
-  Transport team(members);
+  Communicator team(members);
   MPI_Comm_free(&members);
   return team;
 }
@@ -68,11 +68,11 @@ void run_alone(Options& options, const std::function<void(const Ranks*)>& run) {
   run(nullptr);
 }
 
-void lead_or_follow(const Transport& team, Options& options, const std::function<void(const Ranks*)>& run,
+void lead_or_follow(const Communicator& team, Options& options, const std::function<void(const Ranks*)>& run,
                     std::exception_ptr& failure) {
   int way = none;
   if (team.leads()) {
-    const MpiRanks ranks(team.communicator(), &team);
+    const MpiRanks ranks(team.handle(), &team);
     try {
       if (team.size() > 1)
         run(&ranks);
@@ -84,7 +84,7 @@ void lead_or_follow(const Transport& team, Options& options, const std::function
     return team.announce(&way, sizeof(way));
   }
   while (team.announce(&way, sizeof(way)), way != none) try {
-      ways_to_follow[way](team.communicator(), options);
+      ways_to_follow[way](team.handle(), options);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first rank reports it
     }
 }

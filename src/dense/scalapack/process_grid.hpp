@@ -1,0 +1,39 @@
+#pragma once
+
+#include "dense/scalapack/block_cyclic.hpp"
+#include "misc/comm/mpi/communicator.hpp"
+
+namespace frond {
+
+// A grid of ranks as one of them sees it, with its BLACS context. Making one is collective over those ranks.
+class ProcessGrid {
+ public:
+  ProcessGrid(const Communicator& comm, GridShape shape);
+  ProcessGrid(const ProcessGrid&) = delete;
+  ProcessGrid& operator=(const ProcessGrid&) = delete;
+  ~ProcessGrid();
+
+  const Communicator& all() const { return all_; }
+  // Of this rank. Its members are numbered by their columns, and by their rows.
+  const Communicator& row() const { return row_; }
+  const Communicator& column() const { return column_; }
+  int context() const { return context_; }
+
+ private:
+  Communicator all_, row_, column_;
+  int context_;
+};
+
+// While it lives, BLAS starts no threads. Those of a second pool would spin on the cores that OpenMP's need.
+class SerialBlas {
+ public:
+  SerialBlas();
+  SerialBlas(const SerialBlas&) = delete;
+  SerialBlas& operator=(const SerialBlas&) = delete;
+  ~SerialBlas();
+
+ private:
+  int of_openmp_, of_openblas_;
+};
+
+}  // namespace frond

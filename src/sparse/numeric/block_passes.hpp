@@ -1,0 +1,176 @@
+// The passes between the caller's numbering and the factors', and over blocks of vectors (misc/executor.hpp).
+#pragma once
+
+#include "sparse/matrix/values_on.hpp"
+#include "sparse/numeric/system.hpp"
+
+namespace frond {
+
+// Where each of the n rows, or columns, of A goes, and its scale.
+struct Placement {
+  Index n;
+  const Index* positions;
+  const double* scales;
+
+  // The team's part of a block like w. Its rows are scattered, so this also asks for a later one.
+  template <class T, class Team> FROND_HOST_DEVICE T* row_of(T* w, Offset columns, Index i, Team team) const {
+    if (i < n - team.ahead) team.expect(w + positions[i + team.ahead] * columns + team.column, Team::width);
+    return w + positions[i] * columns + team.column;
+  }
+};
+
+template <class T> FROND_HOST_DEVICE T scaled(T value, double scale) { return T(Wide<T>(value) * scale); }
+
+// Gathers the team's part of a row of b. So many columns at once defeat the hardware's prefetching.
+template <class T, class Team>
+FROND_HOST_DEVICE void fetch_row(const RightHandSides<T>& b, Index i, Index n, Team team, T* row) {
+  const T* first = b.data + i + team.column * b.leading_dimension;
+  if constexpr (Team::width > 4)
+    if (i < n - 4 * team.ahead)
+      for (int c = i % 4; c < Team::width; c += 4) team.expect(first + 4 * team.ahead + c * b.leading_dimension, 1);
+  for (int c = 0; c < Team::width; ++c) row[c] = conjugate_if(b.conjugated, first[c * b.leading_dimension]);
+}
+
+struct InvertOrder {
+  static constexpr int maxima = 0;
+  const Index* order;
+  Index* positions;
+
+  template <class Team> FROND_HOST_DEVICE void operator()(Index p, Team /*team*/) const { positions[order[p]] = p; }
+};
+
+// Fills the lines of a scatter that are the rows, or the columns, of A.
+template <class T> struct PackLines {
+  static constexpr int maxima = 0;
+  PatternRows rows;
+  const T* values;
+  const Index* starts;
+  const Index* sources;
+  const Index* order;
+  const double *own, *across;
+  bool by_columns;
+  bool hermitian;
+  double shift;
+  T* packed;
+
+  template <class Team> FROND_HOST_DEVICE void operator()(Index line, Team team) const {
+    const Index i = order[line];
+    const double scale = own[i];
+    for (Index e = starts[line] + team.lane, end = starts[line + 1]; e < end; e += team.lanes) {
+      const Index k = sources[e];
+      const Index j = rows.columns[by_columns ? rows.mirror[k] : k];
+      const T value = T((Wide<T>(values[k]) + Wide<T>(i == j ? shift : 0)) * scale * across[j]);
+      packed[e] = !is_complex<T> || !hermitian ? value : i == j ? T(real_part(value)) : conjugate(value);
+    }
+  }
+};
+
+template <class T> struct Load {
+  enum { fault, size, maxima };
+  RightHandSides<T> b;
+  Placement place;
+  Offset columns;
+  T* w;
+
+  template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
+    T* to = place.row_of(w, columns, i, team);
+    const double scale = place.scales[i], as_fault = index_as_maximum(i);
+    T row[Team::width];
+    fetch_row(b, i, place.n, team, row);
+    FROND_ACROSS_COLUMNS
+    for (int c = 0; c < Team::width; ++c) {
+      const double given_size = rough_modulus(row[c]);
+      to[c] = scaled(row[c], scale);
+      team.reduce_max(fault, c, is_finite(given_size) ? 0 : as_fault);
+      team.reduce_max(size, c, given_size * scale);
+    }
+  }
+};
+
+template <class T> struct Unload {
+  enum { given_size, size, given_change, maxima };
+  const T* w;
+  Placement place;
+  Offset columns;
+  bool add;
+  T* x;
+
+  template <class Team> FROND_HOST_DEVICE void operator()(Index j, Team team) const {
+    const T* from = place.row_of(w, columns, j, team);
+    T* to = x + j * columns + team.column;
+    const double scale = place.scales[j], reciprocal = scale_for(scale, false);
+    T value[Team::width];
+    for (int c = 0; c < Team::width; ++c) value[c] = scaled(from[c], scale);
+    if (add)
+      for (int c = 0; c < Team::width; ++c) {
+        team.reduce_max(given_change, c, rough_modulus(value[c]));
+        value[c] += to[c];
+      }
+    FROND_ACROSS_COLUMNS
+    for (int c = 0; c < Team::width; ++c) {
+      const double value_size = modulus(value[c]);
+      to[c] = value[c];
+      team.reduce_max(given_size, c, value_size);
+      team.reduce_max(size, c, value_size * reciprocal);
+    }
+  }
+};
+
+// Transposes a tile of rows at a time, which keeps both its reads and its writes together.
+template <class T> struct Store {
+  static constexpr int maxima = 0;
+  static constexpr Index tile = 32;
+  const T* x;
+  bool conjugated;
+  T* solution;
+  Offset rows, columns, leading_dimension;
+
+  template <class Team> FROND_HOST_DEVICE void operator()(Index t, Team team) const {
+    const Offset begin = Offset{t} * tile, end = begin + tile < rows ? begin + tile : rows;
+    for (Offset c = 0; c < columns; ++c)
+      for (Offset i = begin + team.lane; i < end; i += team.lanes)
+        solution[i + c * leading_dimension] = conjugate_if(conjugated, x[i * columns + c]);
+  }
+};
+
+template <class T> struct Combine {
+  static constexpr int maxima = 0;
+  Coefficients<T> alpha, beta;
+  const T* u;
+  bool conjugated;
+  Offset columns;
+  T* y;
+
+  template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
+    for (Index c = team.column; c < team.column + Team::width; ++c) {
+      const Offset k = i * columns + c;
+      const Wide<T> term = alpha[c] * Wide<T>(conjugate_if(conjugated, u[k]));
+      y[k] = T(beta[c] == Wide<T>(0) ? term : term + beta[c] * Wide<T>(y[k]));
+    }
+  }
+};
+
+// The part of u^H v in each run of rows.
+template <class T> struct PartialDots {
+  static constexpr int maxima = 0;
+  const T* u;
+  const T* v;
+  Offset rows, columns, run;
+  Wide<T>* parts;
+
+  template <class Team> FROND_HOST_DEVICE void operator()(Index part, Team team) const {
+    const Offset begin = part * run, end = begin + run < rows ? begin + run : rows;
+    Wide<T> sums[Team::width] = {};
+    for (Offset i = begin + team.lane; i < end; i += team.lanes)
+      for (int c = 0; c < Team::width; ++c) {
+        const Offset k = i * columns + team.column + c;
+        sums[c] += conjugate(Wide<T>(u[k])) * Wide<T>(v[k]);
+      }
+    for (int c = 0; c < Team::width; ++c) {
+      const Wide<T> sum = team.sum(sums[c]);
+      if (team.lane == 0) parts[part * columns + team.column + c] = sum;
+    }
+  }
+};
+
+}  // namespace frond

@@ -1,0 +1,60 @@
+#include "dense/host/tile_operations.hpp"
+#include "misc/host_executor.hpp"
+#include "misc/host_memory.hpp"
+#include "sparse/numeric/backend.hpp"
+#include "sparse/numeric/host/host_factorization.hpp"
+#include "sparse/numeric/low_precision_factors.hpp"
+#include "sparse/numeric/system_on.hpp"
+
+namespace frond {
+namespace {
+
+template <class T> class HostBackend final : public Backend<T> {
+ public:
+  explicit HostBackend(int threads) : threads_(threads) {}
+
+  Device device() const override { return Device::cpu(); }
+  std::shared_ptr<void> enter() const override { return nullptr; }
+
+  std::unique_ptr<System<T>> make_system(const Pattern& pattern) override {
+    return std::make_unique<SystemOn<T, HostExecutor>>(pattern, HostExecutor(threads_));
+  }
+  std::unique_ptr<Factorization<T>> make_factorization(const FactorSpec& spec) override {
+    require_host_memory(described_bytes_);
+    return in_precision<T>(spec, HostExecutor(threads_), [&]<class F>(F) {
+      return make_host_factorization<F>(spec.symbolic, spec.assembly_map, spec.method, threads_, best_instruction_set(),
+                                        spec.monitor);
+    });
+  }
+  std::unique_ptr<TileOperations<T>> make_tile_operations() override { return make_host_tile_operations<T>(threads_); }
+
+  void describe(const FactorSpec& spec, Offset system_bytes, Report& report) override {
+    report.device = device();
+    report.device_name = std::string(name_of(best_instruction_set())) + " kernels";
+    described_bytes_ = host_factorization_bytes(spec.symbolic, spec.method, spec.scalar_bytes<T>(), threads_);
+    report.host_bytes += system_bytes + described_bytes_;
+    report.device_bytes = 0;
+  }
+  bool can_hold(const Report& /*report*/) const override { return true; }
+
+ private:
+  int threads_;
+  Offset described_bytes_ = 0;
+};
+
+}  // namespace
+
+template <class T> std::unique_ptr<Backend<T>> make_host_backend(int threads) {
+  return std::make_unique<HostBackend<T>>(threads);
+}
+
+template <class T> std::unique_ptr<System<T>> make_host_system(const Pattern& rows, Ghosts<T>& ghosts, int threads) {
+  return std::make_unique<SystemOn<T, HostExecutor>>(rows, HostExecutor(threads), &ghosts);
+}
+
+#define INSTANTIATE(T)                                            \
+  template std::unique_ptr<Backend<T>> make_host_backend<T>(int); \
+  template std::unique_ptr<System<T>> make_host_system(const Pattern&, Ghosts<T>&, int);
+FROND_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace frond

@@ -1,0 +1,142 @@
+// The pass that forms a residual and measures its backward errors (misc/executor.hpp).
+#pragma once
+
+#include "misc/extended_sum.hpp"
+#include "sparse/numeric/block_passes.hpp"
+
+namespace frond {
+
+// r = b - A x, and its backward error |r| / (|A| 1 max|x| + |b|) on the system as given and on the equilibrated one.
+// Row scales cancel from that ratio, so the two differ only in the first term below the line.
+//
+// The componentwise backward error is |r| / (|A| |x| + |b|) (Oettli and Prager, 1964). A row whose terms are all
+// roundoff could never reach it, so a thousand roundoffs of the normwise bound are added (Arioli, Demmel and Duff,
+// 1989).
+template <class T, bool componentwise> struct Residual {
+  enum { error, size, componentwise_error, maxima };
+  using W = Wide<T>;
+  static constexpr Index long_row = 256;
+
+  MatrixRows<T> a;
+  RightHandSides<T> b;
+  const T* x;
+  const PerColumn<double>* x_maxima;  // those of Unload
+  Placement place;
+  Offset columns;
+  bool extended;  // only if componentwise
+  double negligible_error;
+  T* w;
+
+  template <class Team> FROND_HOST_DEVICE void add_products(Index begin, Index end, Team team, W* sums) const {
+    const auto unknowns = [&](Index k) { return x + a.rows.columns[k] * columns + team.column; };
+    Index k = begin + team.lane;
+    if constexpr (Team::width == 1) {
+      const auto term = [&](Index entry) { return W(a.values[entry]) * W(*unknowns(entry)); };
+      for (const Index step = team.lanes; k < end - 3 * step; k += 4 * step)
+        *sums += (term(k) + term(k + step)) + (term(k + 2 * step) + term(k + 3 * step));
+      for (; k < end; k += team.lanes) *sums += term(k);
+    } else {
+      typename Team::template Products<T> products;
+      for (; k < end; k += team.lanes) products.add(a.values[k], unknowns(k));
+      products.add_to(sums);
+    }
+  }
+
+  // Adds short runs of products with Kahan's compensation, so that the error does not grow with the row's length.
+  template <class Team> FROND_HOST_DEVICE void add_long_row(Index begin, Index end, Team team, W* sums) const {
+    const Index run = 32 * team.lanes;
+    W carried[Team::width] = {};
+    for (Index first = begin, last = begin; first < end; first = last) {
+      last = end - first > run ? first + run : end;
+      add_products(first, last, team, carried);
+      for (int c = 0; c < Team::width; ++c) {
+        const W total = sums[c] + carried[c];
+        carried[c] -= total - sums[c];
+        sums[c] = total;
+      }
+    }
+  }
+
+  // b - A x for one row and one column of the block.
+  [[gnu::noinline]] FROND_HOST_DEVICE W extended_residual(Index i, Offset column, T given) const {
+    ExtendedSum<W> sum{W(given)};
+    for (Index k = a.rows.starts[i]; k < a.rows.starts[i + 1]; ++k)
+      sum.add_product(-W(a.values[k]), W(x[a.rows.columns[k] * columns + column]));
+    return sum.value();
+  }
+
+  // A row of |A| |x|, or only its diagonal term if that shows the residual to be negligible.
+  template <class Team>
+  FROND_HOST_DEVICE void bound_magnitudes(Index i, const T* given, const W* r, Team team, double* sums) const {
+    const double diagonal = rough_modulus(a.values[a.rows.diagonal[i]]);
+    int doubtful = 0;
+    for (int c = 0; c < Team::width; ++c) {
+      sums[c] = diagonal * rough_modulus(x[i * columns + team.column + c]);
+      doubtful += rough_magnitude(r[c]) > negligible_error * (sums[c] + rough_modulus(given[c]));
+    }
+    if (doubtful == 0) return;
+    const Index begin = a.rows.starts[i], end = a.rows.starts[i + 1];
+    for (int c = 0; c < Team::width; ++c) sums[c] = 0;
+    for (Index k = begin + team.lane; k < end; k += team.lanes) {
+      const double entry = rough_modulus(a.values[k]);
+      const T* unknowns = x + a.rows.columns[k] * columns + team.column;
+      FROND_ACROSS_COLUMNS
+      for (int c = 0; c < Team::width; ++c) sums[c] += entry * rough_modulus(unknowns[c]);
+    }
+    for (int c = 0; c < Team::width; ++c) sums[c] = team.sum(sums[c]);
+  }
+
+  template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
+    const Index begin = a.rows.starts[i], end = a.rows.starts[i + 1];
+    // In a banded matrix only a row's last unknown is new to the cache.
+    if (Team::width > 1 && i < place.n - team.ahead)
+      team.expect(x + a.rows.columns[a.rows.starts[i + team.ahead + 1] - 1] * columns + team.column, Team::width);
+    W r[Team::width];
+    FROND_ACROSS_COLUMNS
+    for (int c = 0; c < Team::width; ++c) r[c] = 0;
+    if (end - begin <= long_row) [[likely]]
+      add_products(begin, end, team, r);
+    else
+      add_long_row(begin, end, team, r);
+    for (int c = 0; c < Team::width; ++c) r[c] = team.sum(r[c]);
+    if (!componentwise && team.lane > 0) return;
+
+    T given[Team::width];
+    if (b.data)
+      fetch_row(b, i, place.n, team, given);
+    else
+      for (T& entry : given) entry = 0;
+    const double scale = place.scales[i];
+    // An empty row has no size of its own, and takes that of the equilibrated ones.
+    const RowSums sums = a.sums[i].given > 0 ? a.sums[i] : RowSums{DBL_MAX, 1 / scale};
+    // Numbers that underflow err as much as the smallest that does not.
+    const double least_bound =
+        larger(larger(a.sums[i].given, sums.scaled) * std::numeric_limits<Real<T>>::min(), DBL_MIN);
+    for (int c = 0; c < Team::width; ++c) r[c] = W(given[c]) - r[c];
+    if (componentwise && extended)
+      for (int c = 0; c < Team::width; ++c) r[c] = extended_residual(i, team.column + c, given[c]);
+    double magnitudes[Team::width];
+    if constexpr (componentwise) {
+      bound_magnitudes(i, given, r, team, magnitudes);
+      if (team.lane > 0) return;
+    }
+    FROND_ACROSS_COLUMNS
+    for (int c = 0; c < Team::width; ++c) {
+      const double as_given = sums.given * x_maxima[Unload<T>::given_size][team.column + c];
+      const double equilibrated = sums.scaled * x_maxima[Unload<T>::size][team.column + c];
+      const double bound = (as_given < equilibrated ? as_given : equilibrated) + modulus(given[c]);
+      const double r_size = modulus(r[c]), ratio = r_size / larger(bound, least_bound);
+      team.reduce_max(error, c, is_finite(ratio) ? ratio : HUGE_VAL);
+      team.reduce_max(size, c, r_size * scale);
+      if constexpr (componentwise) {
+        const double own_bound = magnitudes[c] + rough_modulus(given[c]) + 1000 * double(epsilon<T>) * bound;
+        team.reduce_max(componentwise_error, c, r_size / larger(own_bound, least_bound));
+      }
+    }
+    if (!w) return;
+    T* to = place.row_of(w, columns, i, team);
+    for (int c = 0; c < Team::width; ++c) to[c] = T(r[c] * scale);
+  }
+};
+
+}  // namespace frond

@@ -1,0 +1,98 @@
+// The linear system as refinement and escalation see it: A and blocks of vectors, on the host or on a device.
+//
+// A block has at most solve_columns columns, interleaved. Blocks named x are in the caller's numbering and units.
+// Blocks named w are as the factors take and leave them: permuted and scaled, as right-hand sides before the sweeps and
+// as solutions after them. Work may be asynchronous until a call returns something to the host.
+#pragma once
+
+#include <memory>
+
+#include "misc/executor.hpp"
+#include "sparse/matrix/values.hpp"
+#include "sparse/numeric/factorization.hpp"
+
+namespace frond {
+
+static_assert(solve_columns == widest_block);
+
+// Column-major, in the back end's memory. Without data they are zero.
+template <class T> struct RightHandSides {
+  const T* data = nullptr;
+  Offset leading_dimension = 0;
+  bool conjugated = false;
+};
+
+// How much work goes into a residual.
+enum class Residuals {
+  normwise,
+  componentwise,  // its componentwise backward error is measured too
+  extended,       // and it is summed in twice the double precision
+};
+
+// A block of systems op(A) x = b.
+template <class T> struct Equations {
+  Operation operation = Operation::plain;
+  Index columns = 1;
+  RightHandSides<T> b;
+  Residuals residuals = Residuals::normwise;
+  double negligible_error = 0;  // a componentwise error under this may be overstated, up to this
+};
+
+// Of the latest load, unload and residual. Sizes are maximum norms in the equilibrated system.
+struct Measures {
+  PerColumn<double> b_fault;  // index_as_maximum of the first row that is not finite
+  PerColumn<double> b_size;
+  PerColumn<double> x_given_size;
+  PerColumn<double> x_size;
+  PerColumn<double> x_given_change;  // of an unload that adds
+  PerColumn<double> backward_error;  // infinite if x is not finite
+  PerColumn<double> residual_size;
+  PerColumn<double> componentwise_error;  // zero unless the equations ask for it
+};
+
+template <class T> using Coefficients = PerColumn<Wide<T>>;
+
+template <class T, class Value> Coefficients<T> tabulate(Index columns, Value value) {
+  Coefficients<T> coefficients{};
+  for (Index c = 0; c < columns; ++c) coefficients[c] = value(c);
+  return coefficients;
+}
+template <class T> Coefficients<T> filled(double value) {
+  return tabulate<T>(widest_block, [=](Index /*column*/) { return value; });
+}
+
+template <class T> class System {
+ public:
+  virtual ~System() = default;
+
+  virtual Values<T>& values() = 0;
+
+  // Adopts the positions of a tree and the order of a scatter. Both must outlive their use by the calls below.
+  virtual void set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) = 0;
+  // The scaled entries, for Factorization::factor, with the shift added to those that were given on the diagonal.
+  virtual const T* pack(Method method, double shift) = 0;
+
+  // Makes the caller's right-hand sides readable by the back end, until the next call.
+  virtual RightHandSides<T> bring(DenseView<const T> b, bool conjugated) = 0;
+  // The caller's array, if the back end can use it and its columns adjoin, or else null.
+  virtual T* as_block(DenseView<T> solution) = 0;
+  // w = b.
+  virtual void load(const Equations<T>& equations, T* w) = 0;
+  // x = w, or x += w.
+  virtual void unload(const Equations<T>& equations, const T* w, T* x, bool add) = 0;
+  // w = b - op(A) x, summed in double precision at least, for the x of the latest unload. w may be null.
+  virtual void residual(const Equations<T>& equations, const T* x, T* w) = 0;
+  virtual const Measures& measures() = 0;
+  // Writes x to the caller's array, and waits. `scratch` is a block.
+  virtual void store(const T* x, bool conjugated, DenseView<T> solution, T* scratch) = 0;
+
+  virtual std::shared_ptr<T> allocate(Index columns) = 0;
+  // Between any two of the host's and the back end's blocks.
+  virtual void copy(Index columns, const T* from, T* to) = 0;
+  // Column by column: y = alpha u + beta y, where a zero beta ignores y; and u^H v.
+  virtual void combine(Index columns, const Coefficients<T>& alpha, const T* u, const Coefficients<T>& beta, T* y) = 0;
+  virtual void conjugate(Index columns, T* y) = 0;
+  virtual Coefficients<T> dot(Index columns, const T* u, const T* v) = 0;
+};
+
+}  // namespace frond

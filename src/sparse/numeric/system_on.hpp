@@ -1,0 +1,167 @@
+#pragma once
+
+#include "sparse/numeric/residual_pass.hpp"
+
+namespace frond {
+
+// The pattern must outlive this.
+template <class T, class Executor> class SystemOn final : public System<T> {
+ public:
+  SystemOn(const Pattern& pattern, Executor executor, Ghosts<T>* ghosts = nullptr)
+      : n_(pattern.n),
+        executor_(executor),
+        ghosts_(ghosts),
+        values_(pattern, executor, ghosts),
+        maxima_(maximum_count) {}
+
+  Values<T>& values() override { return values_; }
+
+  void set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) override {
+    one_order_ = tree.row_order == tree.column_order;
+    for (int side = 0; side < (one_order_ ? 1 : 2); ++side) {
+      orders_[side] = executor_.share(side == 0 ? tree.row_order : tree.column_order);
+      executor_.run({n_}, InvertOrder{orders_[side].data(), reserve(positions_[side], n_)});
+    }
+    line_starts_ = executor_.share(assembly_map.starts);
+    line_sources_ = executor_.share(assembly_map.sources);
+    reserve(packed_, Offset(assembly_map.sources.size()));
+    executor_.finish();
+  }
+
+  const T* pack(Method method, double shift) override {
+    const bool lu = method == Method::lu;
+    const Extent extent{n_, 1, values_.extent().length / 2 + 1};
+    const auto pack_lines = [&](bool by_columns, Index first_line) {
+      executor_.run(
+          extent, PackLines<T>{lu ? values_.rows_with_mirror() : values_.rows(), values_.values(),
+                               line_starts_.data() + first_line, line_sources_.data(), orders_[side(by_columns)].data(),
+                               placement(by_columns).scales, placement(!by_columns).scales, by_columns,
+                               is_hermitian(method), shift, packed_.data()});
+    };
+    pack_lines(lu, 0);
+    if (lu) pack_lines(false, n_);
+    return packed_.data();
+  }
+
+  RightHandSides<T> bring(DenseView<const T> b, bool conjugated) override {
+    if (executor_.adopt(b.data)) return {b.data, b.leading_dimension, conjugated};
+    T* staged = reserve(staged_, n_ * b.columns);
+    for (Offset c = 0; c < b.columns; ++c) executor_.copy(b.data + c * b.leading_dimension, n_, staged + c * n_);
+    return {staged, n_, conjugated};
+  }
+
+  T* as_block(DenseView<T> solution) override {
+    return (solution.columns == 1 || solution.leading_dimension == n_) && executor_.adopt(solution.data) ? solution.data
+                                                                                                         : nullptr;
+  }
+
+  void load(const Equations<T>& equations, T* w) override {
+    const Index columns = equations.columns;
+    executor_.run_block({n_, columns}, Load<T>{equations.b, of_equations(equations), columns, w}, maxima_.data());
+  }
+
+  void unload(const Equations<T>& equations, const T* w, T* x, bool add) override {
+    const Index columns = equations.columns;
+    executor_.run_block({n_, columns}, Unload<T>{w, of_unknowns(equations), columns, add, x},
+                        maxima_.data() + x_maxima);
+    if (ghosts_) ghosts_->maximum(maxima_.data()[x_maxima].data(), Unload<T>::maxima * widest_block);
+  }
+
+  void residual(const Equations<T>& equations, const T* x, T* w) override {
+    equations.residuals == Residuals::normwise ? run_residual<false>(equations, x, w)
+                                               : run_residual<true>(equations, x, w);
+  }
+
+  const Measures& measures() override {
+    static_assert(sizeof(Measures) == maximum_count * sizeof(PerColumn<double>));
+    executor_.copy(reinterpret_cast<const char*>(maxima_.data()), sizeof(Measures),
+                   reinterpret_cast<char*>(&measures_));
+    executor_.finish();
+    return measures_;
+  }
+
+  void store(const T* x, bool conjugated, DenseView<T> solution, T* scratch) override {
+    const bool direct = executor_.adopt(solution.data);
+    const Offset columns = solution.columns;
+    executor_.run({ceil_div(n_, Store<T>::tile), 1, Store<T>::tile * Index(columns)},
+                  Store<T>{x, conjugated, direct ? solution.data : scratch, n_, columns,
+                           direct ? solution.leading_dimension : n_});
+    if (!direct)
+      for (Offset c = 0; c < columns; ++c)
+        executor_.copy(scratch + c * n_, n_, solution.data + c * solution.leading_dimension);
+    executor_.finish();
+  }
+
+  std::shared_ptr<T> allocate(Index columns) override {
+    const auto buffer = std::make_shared<Buffer<T>>(Offset{n_} * columns);
+    return {buffer, buffer->data()};
+  }
+
+  void copy(Index columns, const T* from, T* to) override {
+    executor_.copy(from, Offset{n_} * columns, to);
+    executor_.finish();
+  }
+
+  void combine(Index columns, const Coefficients<T>& alpha, const T* u, const Coefficients<T>& beta, T* y) override {
+    executor_.run_block({n_, columns}, Combine<T>{alpha, beta, u, false, columns, y});
+  }
+
+  void conjugate(Index columns, T* y) override {
+    if (is_complex<T>) executor_.run_block({n_, columns}, Combine<T>{filled<T>(1), {}, y, true, columns, y});
+  }
+
+  Coefficients<T> dot(Index columns, const T* u, const T* v) override {
+    constexpr Index most_parts = 2048;
+    const Index run = std::max(n_ / most_parts + 1, 512), parts = ceil_div(n_, run);
+    Array<Wide<T>> host_parts(Offset{parts} * columns);
+    Wide<T>* partial = reserve(parts_, Offset(host_parts.size()));
+    executor_.run_block({parts, columns, run}, PartialDots<T>{u, v, n_, columns, run, partial});
+    executor_.copy(partial, Offset(host_parts.size()), host_parts.data());
+    executor_.finish();
+    Coefficients<T> dots{};
+    for (std::size_t k = 0; k < host_parts.size(); ++k) dots[k % columns] += host_parts[k];
+    return dots;
+  }
+
+ private:
+  template <class U> using Buffer = typename Executor::template Buffer<U>;
+  static constexpr int x_maxima = Load<T>::maxima;
+  static constexpr int residual_maxima = x_maxima + Unload<T>::maxima;
+  static constexpr int maximum_count = residual_maxima + Residual<T, false>::maxima;
+
+  template <bool componentwise> void run_residual(const Equations<T>& equations, const T* x, T* w) {
+    const bool extended = equations.residuals == Residuals::extended;
+    // Lanes would join their sums in double precision, so an extended one has none.
+    executor_.run_block(
+        {n_, equations.columns, extended ? 1 : values_.extent().length},
+        Residual<T, componentwise>{values_.rows_of(equations.operation), equations.b, x, maxima_.data() + x_maxima,
+                                   of_equations(equations), equations.columns, extended, equations.negligible_error, w},
+        maxima_.data() + residual_maxima);
+  }
+
+  int side(bool of_columns) const { return of_columns && !one_order_ ? 1 : 0; }
+  Placement placement(bool of_columns) const {
+    return {n_, positions_[side(of_columns)].data(), of_columns ? values_.column_scales() : values_.row_scales()};
+  }
+  Placement of_equations(const Equations<T>& equations) const {
+    return placement(equations.operation != Operation::plain);
+  }
+  Placement of_unknowns(const Equations<T>& equations) const {
+    return placement(equations.operation == Operation::plain);
+  }
+
+  Index n_;
+  Executor executor_;
+  Ghosts<T>* ghosts_;
+  ValuesOn<T, Executor> values_;
+  std::array<typename Executor::Indices, 2> orders_;  // of the rows, and of the columns if theirs differs
+  std::array<Buffer<Index>, 2> positions_;
+  bool one_order_ = true;
+  typename Executor::Indices line_starts_, line_sources_;
+  Buffer<T> packed_, staged_;
+  Buffer<Wide<T>> parts_;
+  Buffer<PerColumn<double>> maxima_;
+  Measures measures_{};
+};
+
+}  // namespace frond

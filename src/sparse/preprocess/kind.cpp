@@ -1,0 +1,97 @@
+#include "sparse/preprocess/kind.hpp"
+
+#include <algorithm>
+
+#include "misc/error.hpp"
+#include "sparse/matrix/ball.hpp"
+#include "sparse/matrix/pattern_checks.hpp"
+
+namespace frond {
+namespace {
+
+bool stored_hermitian(const Pattern& pattern) {
+  const Storage storage = pattern.conventions.storage;
+  return storage == Storage::hermitian_lower || storage == Storage::hermitian_upper;
+}
+
+void require_symmetry(const Pattern& pattern, Index fault, const char* declared, const char* symmetry) {
+  if (fault == none) return;
+  fail(ErrorCode::invalid_input, "the matrix was declared ", declared, " but is not ", symmetry, ": the entry at ",
+       name_entry(pattern, fault),
+       pattern.mirror()[fault] == fault ? " is on the diagonal and is not real"
+                                        : " does not match the one across the diagonal");
+}
+
+}  // namespace
+
+Kind find_kind(const Pattern& pattern, const ValueFaults& faults, Kind declared, bool complex) {
+  if (faults.not_finite != none)
+    fail(ErrorCode::invalid_input, "the matrix entry at ", name_entry(pattern, faults.not_finite),
+         " is not finite (NaN or infinity)");
+  if (declared == Kind::symmetric) require_symmetry(pattern, faults.not_symmetric, "symmetric", "symmetric");
+  if (declared == Kind::hermitian || stored_hermitian(pattern))
+    require_symmetry(pattern, faults.not_hermitian, "Hermitian", "Hermitian");
+  if (declared == Kind::positive_definite) {
+    require_symmetry(pattern, faults.not_hermitian, "positive definite", complex ? "Hermitian" : "symmetric");
+    if (faults.not_positive != none)
+      fail(ErrorCode::not_positive_definite, "the matrix is not positive definite as declared: the diagonal entry at ",
+           name_entry(pattern, faults.not_positive), " is not positive");
+  }
+  if (declared != Kind::automatic) return declared;
+  if (faults.not_hermitian != none) return faults.not_symmetric == none ? Kind::symmetric : Kind::general;
+  if (faults.not_positive == none) return Kind::positive_definite;
+  return complex ? Kind::hermitian : Kind::symmetric;
+}
+
+Kind assume_kind(const Pattern& pattern, Kind declared, bool complex) {
+  if (declared != Kind::automatic) return declared;
+  if (pattern.conventions.storage == Storage::full) return Kind::general;
+  return complex && stored_hermitian(pattern) ? Kind::hermitian : Kind::symmetric;
+}
+
+template <class T> bool sample_is_indefinite(const Pattern& pattern, Values<T>& values) {
+  std::vector<Index> rows = sample_ball(pattern, 160).rows;
+  std::ranges::sort(rows);
+  const auto n = Index(rows.size());
+  Array<Index> entries, places;
+  for (Index p = 0; p < n; ++p) {
+    const Index *first = pattern.columns.data(), *end = first + pattern.starts[rows[p] + 1];
+    for (Index q = p; q < n; ++q)
+      if (const Index* column = std::lower_bound(first + pattern.diagonal[rows[p]], end, rows[q]);
+          column != end && *column == rows[q])
+        entries.push_back(Index(column - first)), places.push_back(p * n + q);
+  }
+  const Array<T> picked = values.pick(entries);
+  std::vector<Wide<T>> upper(std::size_t(n) * n, 0);
+  for (std::size_t k = 0; k < picked.size(); ++k) upper[places[k]] = Wide<T>(picked[k]);
+
+  // The margin keeps roundoff from condemning a matrix that is only ill-conditioned.
+  for (Index p = 0; p < n; ++p) upper[p * n + p] *= 1 + std::sqrt(double{epsilon<T>});
+  for (Index p = 0; p < n; ++p) {
+    const Wide<T>* row = &upper[p * n];
+    if (real_part(row[p]) <= 0) return true;
+    for (Index i = p + 1; i < n; ++i) {
+      if (row[i] == Wide<T>(0)) continue;
+      const Wide<T> multiplier = conjugate(row[i]) / real_part(row[p]);
+      for (Index j = i; j < n; ++j) upper[i * n + j] -= multiplier * row[j];
+    }
+  }
+  return false;
+}
+
+#define INSTANTIATE(T) template bool sample_is_indefinite(const Pattern&, Values<T>&);
+FROND_FOR_EACH_SCALAR(INSTANTIATE)
+
+Method method_for(Kind kind, bool complex) {
+  if (kind == Kind::positive_definite) return Method::cholesky;
+  if (kind == Kind::general) return Method::lu;
+  return complex && kind == Kind::hermitian ? Method::ldlh : Method::ldlt;
+}
+
+std::string name_entry(const Pattern& pattern, Index entry) {
+  Offset row = pattern.columns[pattern.mirror()[entry]], column = pattern.columns[entry];
+  if (!stores(pattern.conventions.storage, row, column)) std::swap(row, column);
+  return join("row ", row + pattern.conventions.base, ", column ", column + pattern.conventions.base);
+}
+
+}  // namespace frond

@@ -1,0 +1,38 @@
+#include "sparse/symbolic/assembly_tree.hpp"
+
+#include "misc/prefix_sum.hpp"
+#include "sparse/symbolic/ordering_choice.hpp"
+#include "sparse/symbolic/supernodes.hpp"
+
+namespace frond {
+namespace {
+
+AssemblyTree expand_to_rows(const RowGraph& graph, Supernodes supernodes, const AnalysisRequest& request) {
+  const GraphView view = graph.view();
+  AssemblyTree tree;
+  tree.parent = std::move(supernodes.parent);
+  tree.first_pivot = starts_of(request.threads, tree.fronts(), [&](Index front) {
+    Index pivots = 0;
+    for (const Index v : supernodes.vertices[front]) pivots += view.weight(v);
+    return pivots;
+  });
+  tree.row_order = graph.rows_of(supernodes.vertices.items);
+  tree.column_order.resize(tree.row_order.size());
+  parallel_for(request.threads, Index(tree.row_order.size()), 1 << 15, [&](Index position) {
+    const Index row = tree.row_order[position];
+    tree.column_order[position] = request.matched_columns.empty() ? row : request.matched_columns[row];
+  });
+  return tree;
+}
+
+}  // namespace
+
+Analysis analyze_pattern(const Pattern& pattern, const AnalysisRequest& request) {
+  const int threads = request.threads;
+  RowGraph graph(pattern, request.matched_columns, threads);
+  graph.merge_partners(request.partners);
+  const auto [ordering, tree] = choose_elimination(graph, request);
+  return {ordering, expand_to_rows(graph, relaxed_supernodes(graph.view(), tree, request), request)};
+}
+
+}  // namespace frond

@@ -1,0 +1,145 @@
+#include "sparse/symbolic/distributed/mapping.hpp"
+
+#include <cmath>
+#include <tuple>
+
+namespace frond {
+namespace {
+
+using Forest = std::vector<Index>;  // its roots, from the lightest subtree to the heaviest
+
+// As square as the count allows, if need be without a few ranks. More rows than columns suit the panels.
+GridShape grid_of(int first, int count) {
+  for (;; --count) {
+    int columns = int(std::sqrt(count));
+    while (count % columns != 0) --columns;
+    if (count / columns <= 7 * columns) return {first, count / columns, columns};
+  }
+}
+
+class Mapper {
+ public:
+  Mapper(const SymbolicFactorization& symbolic, Index block_size)
+      : symbolic_(symbolic), block_size_(block_size), subtree_work_(symbolic.fronts(), 0) {
+    mapping_.owner.assign(symbolic.fronts(), none);
+    for (Index f = 0; f < symbolic.fronts(); ++f) {
+      subtree_work_[f] += work_of(symbolic, f);
+      if (const Index parent = symbolic.tree.parent[f]; parent != none) subtree_work_[parent] += subtree_work_[f];
+    }
+  }
+
+  Mapping map(int ranks) && {
+    Forest roots;
+    for (Index f = 0; f < symbolic_.fronts(); ++f)
+      if (symbolic_.tree.parent[f] == none) roots.push_back(f);
+    std::ranges::sort(roots, {}, weight());
+    assign(std::move(roots), 0, ranks);
+    for (Index f = symbolic_.fronts() - 1; f >= 0; --f)
+      if (const Index parent = symbolic_.tree.parent[f]; parent != none && mapping_.owner[parent] != none)
+        mapping_.owner[f] = mapping_.owner[parent];
+    std::ranges::sort(mapping_.tops, {}, [](const Mapping::Top& top) { return std::pair(top.group, top.front); });
+    return std::move(mapping_);
+  }
+
+ private:
+  struct Split {
+    Forest parts[2];
+    int first_ranks;
+    double time, ideal;
+  };
+
+  struct Weight {
+    const double* work;
+    std::pair<double, Index> operator()(Index front) const { return {work[front], front}; }
+  };
+  Weight weight() const { return {subtree_work_.data()}; }
+
+  void assign(Forest forest, int first, int count) {
+    if (count == 1 || forest.empty()) {
+      for (const Index root : forest) mapping_.owner[root] = first;
+      return;
+    }
+    constexpr std::size_t most_shared = 256;
+    constexpr double close_enough = 1.02;
+    std::vector<Mapping::Top> shared;
+    std::size_t best_count = 0;
+    Split best = split(forest, count);
+    for (double spent = 0, floor = best.ideal;
+         close_enough * floor < best.time && shared.size() < most_shared && !forest.empty();) {
+      const Index front = forest.back();
+      const FrontShape shape = shared.emplace_back(Mapping::Top{front, shape_of(front, first, count), count}).shape;
+      spent += shared_time(front, shape);
+      forest.pop_back();
+      Forest children(symbolic_.children_of(front).begin(), symbolic_.children_of(front).end()), merged;
+      std::ranges::sort(children, {}, weight());
+      std::ranges::merge(forest, children, std::back_inserter(merged), {}, weight(), weight());
+      forest = std::move(merged);
+
+      Split next = split(forest, count);
+      next.time += spent, floor = spent + next.ideal;
+      if (next.time < best.time) best = std::move(next), best_count = shared.size();
+    }
+    mapping_.tops.insert(mapping_.tops.end(), shared.begin(), shared.begin() + best_count);
+    // The first rank holds the whole pattern too, so it takes the part with the smaller update matrices.
+    if (first == 0 && !best.parts[1].empty() &&
+        updates_of(best.parts[1]) / (count - best.first_ranks) < updates_of(best.parts[0]) / best.first_ranks)
+      std::swap(best.parts[0], best.parts[1]), best.first_ranks = count - best.first_ranks;
+    assign(std::move(best.parts[0]), first, best.first_ranks);
+    assign(std::move(best.parts[1]), first + best.first_ranks, count - best.first_ranks);
+  }
+
+  double updates_of(const Forest& forest) const {
+    double entries = 0;
+    for (const Index root : forest) entries += std::pow(symbolic_.updates(root), 2);
+    return entries;
+  }
+
+  // Deals the subtrees to two halves of the group, the heaviest first, and then fits the halves to what they got.
+  Split split(const Forest& forest, int count) const {
+    Split split{};
+    double work[2] = {};
+    const int halves[2] = {count - count / 2, count / 2};
+    for (auto root = forest.rbegin(); root != forest.rend(); ++root) {
+      const double own = subtree_work_[*root];
+      const int part = (work[1] + own) / halves[1] < (work[0] + own) / halves[0];
+      work[part] += own, split.parts[part].push_back(*root);
+    }
+    for (Forest& part : split.parts) std::ranges::reverse(part);
+    split.ideal = (work[0] + work[1]) / count;
+    // Without two parts the group would only shrink, until one rank has it all.
+    if (split.parts[1].empty()) return split.first_ranks = 1, split.time = work[0], split;
+    const auto time = [&](int ranks) { return std::max(work[0] / ranks, work[1] / (count - ranks)); };
+    const int fewer = std::clamp(int(work[0] / split.ideal), 1, count - 1), more = std::min(fewer + 1, count - 1);
+    split.first_ranks = time(fewer) <= time(more) ? fewer : more;
+    split.time = time(split.first_ranks);
+    return split;
+  }
+
+  // No rank gets fewer than two blocks of rows.
+  FrontShape shape_of(Index front, int first, int count) const {
+    const Index rows = symbolic_.rows(front);
+    const Index block = block_size_ > 0 ? block_size_ : rows >= 1500 * std::sqrt(count) ? 128 : 64;
+    const Offset side = std::max(rows / (2 * block), 1);
+    return {symbolic_.pivots(front), rows, block, grid_of(first, int(std::min<Offset>(count, side * side)))};
+  }
+
+  // With a loss for the waiting and the messages, and the latency of each block as if it were that of a large one.
+  double shared_time(Index front, const FrontShape& shape) const {
+    constexpr double efficiency = 0.7;
+    return work_of(symbolic_, front) / (efficiency * shape.grid.size()) +
+           (shape.pivot_blocks() + 1) * 4 * std::pow(shape.block, 3);
+  }
+
+  const SymbolicFactorization& symbolic_;
+  Index block_size_;
+  Array<double> subtree_work_;
+  Mapping mapping_;
+};
+
+}  // namespace
+
+Mapping map_to_ranks(const SymbolicFactorization& symbolic, int ranks, Index block_size) {
+  return Mapper(symbolic, block_size).map(ranks);
+}
+
+}  // namespace frond

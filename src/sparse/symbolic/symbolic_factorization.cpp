@@ -1,0 +1,151 @@
+#include "sparse/symbolic/symbolic_factorization.hpp"
+
+#include <vector>
+
+#include "misc/prefix_sum.hpp"
+#include "sparse/symbolic/ordered_pattern.hpp"
+#include "sparse/symbolic/traversal.hpp"
+
+namespace frond {
+namespace {
+
+using Rows = std::span<const Index>;
+
+Rows rows_from(Rows rows, Index first) { return {std::lower_bound(rows.begin(), rows.end(), first), rows.end()}; }
+
+// One thread's means to form unions of rows, which stay in its blocks until their total size is known.
+class alignas(64) RowUnion {
+ public:
+  OrderedPattern::Room room;
+
+  // Starts from rows that are sorted already.
+  void start(Rows sorted, Index n) {
+    member_.resize(n / 64 + 1, 0);
+    sorted_ = sorted;
+    others_.clear();
+    for (const Index row : sorted) member_[row >> 6] |= bit(row);
+  }
+
+  void add(Index row) {
+    if ((member_[row >> 6] & bit(row)) != 0) return;
+    member_[row >> 6] |= bit(row);
+    others_.push_back(row);
+  }
+
+  Rows finish() {
+    std::sort(others_.begin(), others_.end());
+    const std::span<Index> rows = allocate(sorted_.size() + others_.size());
+    std::merge(sorted_.begin(), sorted_.end(), others_.begin(), others_.end(), rows.begin());
+    for (const Index row : rows) member_[row >> 6] = 0;
+    return rows;
+  }
+
+ private:
+  static std::uint64_t bit(Index row) { return std::uint64_t{1} << (row & 63); }
+
+  std::span<Index> allocate(std::size_t size) {
+    constexpr std::size_t largest_block = 1 << 19;
+    if (size > free_.size()) free_ = blocks_.emplace_back(std::max(size, blocks_.empty() ? 1 << 14 : largest_block));
+    const std::span<Index> rows = free_.first(size);
+    free_ = free_.subspan(size);
+    return rows;
+  }
+
+  std::vector<std::uint64_t> member_;
+  Rows sorted_;
+  std::vector<Index> others_;
+  std::vector<Array<Index>> blocks_;
+  std::span<Index> free_;
+};
+
+// A front's update rows are the later positions that its pivots or its children reach.
+Rows find_update_rows(const OrderedPattern& matrix, const SymbolicFactorization& symbolic, Index front,
+                      const std::vector<Rows>& updates, RowUnion& rows) {
+  const Index end = symbolic.tree.first_pivot[front + 1];
+  const auto children = symbolic.children_of(front);
+  const auto largest = std::max_element(children.begin(), children.end(),
+                                        [&](Index a, Index b) { return updates[a].size() < updates[b].size(); });
+  rows.start(children.empty() ? Rows() : rows_from(updates[*largest], end), symbolic.n());
+  for (const Index child : children)
+    if (child != *largest)
+      for (const Index row : rows_from(updates[child], end)) rows.add(row);
+  for (Index first = symbolic.tree.first_pivot[front], p = first; p < end; ++p) {
+    if (p > first && matrix.repeats(p)) continue;
+    for (const OrderedEntry entry : matrix.row(p, end, rows.room)) rows.add(entry.position);
+    if (matrix.is_symmetric()) continue;
+    for (const OrderedEntry entry : matrix.column(p, end, rows.room)) rows.add(entry.position);
+  }
+  return rows.finish();
+}
+
+void map_to_parent(const SymbolicFactorization& symbolic, Index parent, Rows rows, Rows parent_updates, Index* local) {
+  const Index first = symbolic.tree.first_pivot[parent];
+  const Index pivots = symbolic.pivots(parent);
+  const bool sparse = parent_updates.size() > 16 * rows.size();
+  auto place = parent_updates.begin();
+  for (const Index row : rows) {
+    if (row < first + pivots) {
+      *local++ = row - first;
+      continue;
+    }
+    if (sparse) place = std::lower_bound(place, parent_updates.end(), row);
+    while (*place < row) ++place;
+    *local++ = pivots + Index(place - parent_updates.begin());
+  }
+}
+
+}  // namespace
+
+SymbolicFactorization symbolic_factorization(const Pattern& pattern, AssemblyTree tree, int threads) {
+  SymbolicFactorization symbolic;
+  symbolic.tree = std::move(tree);
+  const Index fronts = symbolic.fronts();
+  Lists children = group_by(symbolic.tree.parent, fronts, threads);
+  symbolic.child_starts = std::move(children.starts);
+  symbolic.children = std::move(children.items);
+
+  const OrderedPattern matrix(pattern, symbolic.tree, threads);
+  std::vector<RowUnion> unions(threads);
+  std::vector<Rows> updates(fronts);
+  traverse_upward(threads, symbolic.tree.parent, symbolic.child_starts, [&](Index front, int thread) {
+    updates[front] = find_update_rows(matrix, symbolic, front, updates, unions[thread]);
+  });
+
+  symbolic.update_starts = starts_of<Offset>(threads, fronts, [&](Index front) { return updates[front].size(); });
+  symbolic.update_rows.resize(symbolic.update_starts.back());
+  symbolic.relative_indices.resize(symbolic.update_starts.back());
+  parallel_for(threads, fronts, 256, [&](Index front) {
+    const Rows rows = updates[front];
+    std::copy(rows.begin(), rows.end(), symbolic.update_rows.begin() + symbolic.update_starts[front]);
+    Index* local = symbolic.relative_indices.data() + symbolic.update_starts[front];
+    if (const Index parent = symbolic.tree.parent[front]; parent != none)
+      map_to_parent(symbolic, parent, rows, updates[parent], local);
+    else
+      std::fill_n(local, rows.size(), none);
+  });
+  return symbolic;
+}
+
+double work_of(const SymbolicFactorization& symbolic, Index front) {
+  constexpr double per_entry = 30, per_front = 2000;
+  const double p = symbolic.pivots(front), u = symbolic.updates(front);
+  return p * u * (u + p) + p * p * p / 3 + per_entry * (p + u) * (p + u) / 2 + per_front;
+}
+
+Cost cost_of(const SymbolicFactorization& symbolic, bool symmetric) {
+  Cost cost;
+  for (Index front = 0; front < symbolic.fronts(); ++front) {
+    const Offset pivots = symbolic.pivots(front);
+    const Offset updates = symbolic.updates(front);
+    const Offset below = pivots * (pivots - 1) / 2 + pivots * updates;
+    cost.factor_entries += pivots + (symmetric ? below : 2 * below);
+    // The sum of the squares of the columns' lengths, u + 1 to u + p.
+    const auto p = double(pivots);
+    const auto u = double(updates);
+    cost.flops += (symmetric ? 1 : 2) * (p * u * (u + p + 1) + p * (p + 1) * (2 * p + 1) / 6);
+    cost.largest_front = std::max(cost.largest_front, symbolic.rows(front));
+  }
+  return cost;
+}
+
+}  // namespace frond
