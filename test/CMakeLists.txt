@@ -70,6 +70,27 @@ add_test(NAME doc.OptionsPageIsCurrent
                  ${PROJECT_SOURCE_DIR}/doc/options.md)
 add_test(NAME layout.IncludesPointOneWay COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_includes.sh)
 
+# Compiling all the headers together shows any name that two of them define.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ../include/frond/frond.h* ../src/*.hpp)
+list(FILTER headers EXCLUDE REGEX "/simd/")  # each instruction set includes those in a namespace of its own
+set(header_libraries frond_core frond_cli)
+if(TARGET frond_mpi_core)
+  list(APPEND header_libraries frond_mpi_core)
+else()
+  list(FILTER headers EXCLUDE REGEX "/(${mpi_folders})/[^/]*$")
+endif()
+if(TARGET frond_cuda_core)
+  list(APPEND header_libraries frond_cuda_core)
+else()
+  list(FILTER headers EXCLUDE REGEX "/cuda/[^/]*$")
+endif()
+list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
+string(JOIN "" includes ${headers})
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${includes}")
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
+target_compile_options(all_headers PRIVATE -O0)
+target_link_libraries(all_headers PRIVATE ${header_libraries})
+
 # Without libFuzzer they are only compiled.
 foreach(name readers c_interface)
   if(FROND_SANITIZE MATCHES "fuzzer")

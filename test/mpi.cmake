@@ -4,13 +4,14 @@ if(NOT TARGET frond_mpi)
   return()
 endif()
 
+# The suites for one process are compiled again, for solvers that are on all the ranks.
 add_executable(mpi_test mpi/main.cpp mpi/guest.cpp mpi/ranks.cpp ../src/misc/array.cpp
-  "$<FILTER:$<TARGET_OBJECTS:solver_test>,INCLUDE,/(conformance|pitfalls|schur)_test>"
-  "$<FILTER:$<TARGET_OBJECTS:accuracy_test>,INCLUDE,/(escalation|singular)_test>"
-  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|communicator|partition).cpp>")
-add_dependencies(mpi_test solver_test accuracy_test)
+  solver/analysis_test.cpp solver/conformance_test.cpp solver/pitfalls_test.cpp solver/schur_test.cpp
+  accuracy/escalation_test.cpp accuracy/singular_test.cpp
+  "$<FILTER:$<TARGET_OBJECTS:frond_core>,INCLUDE,/(communicator|partition).cpp>"
+  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|mpi_communicator).cpp>")
 target_include_directories(mpi_test PRIVATE . ../src)
-target_compile_options(mpi_test PRIVATE -O0)
+target_compile_options(mpi_test PRIVATE -O0 -include mpi/solver_on_ranks.hpp)
 target_link_libraries(mpi_test PRIVATE frond_mpi LAPACK::LAPACK OpenMP::OpenMP_CXX GTest::gtest ${CMAKE_DL_LIBS})
 
 set(mpi_environment
@@ -37,7 +38,8 @@ set_tests_properties(mpi.PinnedDevices/2 PROPERTIES PASS_REGULAR_EXPRESSION "\n1
 add_mpi_test(Pinned 2 --bind-to none env OMP_PROC_BIND=spread $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.*Cores)
 
 add_executable(old_mpich_test mpi/old_mpich.cpp ../src/misc/array.cpp
-  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|communicator).cpp>")
+  "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|mpi_communicator).cpp>"
+  ../src/misc/comm/communicator.cpp)
 target_include_directories(old_mpich_test PRIVATE ../src)
 target_link_libraries(old_mpich_test PRIVATE frond_mpi OpenMP::OpenMP_CXX GTest::gtest_main)
 add_test(NAME mpi.OldMpich COMMAND old_mpich_test)

@@ -1,6 +1,7 @@
 // Frond solves sparse linear systems Ax = b on CPU threads and NVIDIA GPUs.
 #pragma once
 
+#include <frond/analysis.hpp>
 #include <frond/error.hpp>
 #include <frond/fields.hpp>
 #include <frond/matrix.hpp>

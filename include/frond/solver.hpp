@@ -10,6 +10,7 @@
 
 namespace frond {
 
+class Analysis;
 class Ranks;
 // <frond/mpi.hpp> specializes this for MPI_Comm.
 template <class Communicator> struct RanksOf {};
@@ -27,6 +28,11 @@ template <class T> class FROND_EXPORT Solver {
       : Solver(RanksOf<Communicator>::join(communicator).get(), options) {}
   // Null stands for this process alone.
   Solver(const Ranks* ranks, const Options& options);
+  // Starts from an analysis, on its ranks and with its options, so that refactor() or factor() may come next. Other
+  // options, such as a stream or a count of threads, may be given; the ordering and the Schur unknowns stay.
+  explicit Solver(const Analysis& analysis);
+  Solver(const Analysis& analysis, const Options& options);
+
   Solver(Solver&&) noexcept;
   Solver& operator=(Solver&&) noexcept;
   ~Solver();
@@ -68,9 +74,12 @@ template <class T> class FROND_EXPORT Solver {
   // As it stands after the latest call; a factorization may change what the analysis chose.
   Structure structure() const;
 
+  // The same, with any pivots that were matched or delayed, for other solvers to start from. See <frond/analysis.hpp>.
+  Analysis analysis() const;
+
  private:
   class __attribute__((visibility("hidden"))) Implementation;
-  Implementation& implementation() const;
+  Implementation& driver() const;
 
   std::unique_ptr<Implementation> implementation_;
 };

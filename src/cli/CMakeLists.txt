@@ -9,7 +9,8 @@ find_package(ZLIB REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(frond_cli STATIC ${sources}
-  ../misc/array.cpp ../misc/control_groups.cpp ../misc/host_memory.cpp ../misc/team_size.cpp ../misc/threads.cpp)
+  ../misc/array.cpp ../misc/comm/communicator.cpp ../misc/control_groups.cpp ../misc/host_memory.cpp
+  ../misc/team_size.cpp ../misc/threads.cpp)
 target_include_directories(frond_cli PUBLIC ..)
 target_compile_definitions(frond_cli PRIVATE ZLIB_CONST)
 target_link_libraries(frond_cli

@@ -1,9 +1,12 @@
-// The subcommands. Each prints its result, or throws.
+// The subcommands. Each prints its result, or throws. Under an MPI launcher every rank runs them, and the first alone
+// reads and writes.
 #pragma once
 
 #include <frond/frond.hpp>
 #include <map>
 #include <string>
+
+#include "misc/comm/communicator.hpp"
 
 namespace frond::cli {
 
@@ -15,11 +18,17 @@ struct Request {
   std::string output, null_space, plot, trace;  // files to write
   std::map<std::string, std::string> flags;     // the options that it sets, by name
   Options options;
-  const Ranks* ranks = nullptr;          // those of an MPI launcher
+  const Ranks* ranks = nullptr;          // those of an MPI launcher, for solvers
+  const Communicator* team = nullptr;    // the same, or this process alone
   bool alone = false, together = false;  // the user has said whether to use them
   Operation operation = Operation::plain;
   bool single_precision = false;
   bool brief = false, json = false, markdown = false;
+
+  // Does the work on the first rank alone. All the ranks get its result, or its error.
+  template <class Work> auto on_first(const Work& work) const {
+    return team->together([&] { return team->on_first(work); });
+  }
 };
 
 void solve(const Request& request);

@@ -11,7 +11,7 @@ namespace {
 
 bool has_gpu(const RankPlacement& place) { return place.gpu.device != none; }
 
-// By which rule, or why there is none.
+// Tells by which rule the GPU was chosen, or why there is none.
 std::string reason_for(const RankPlacement& place) {
   if (!has_gpu(place)) return *place.why_no_gpu.text() ? place.why_no_gpu.text() : "the options name the CPU";
   constexpr std::array rules{"named by the options",      "owns the arrays",          "set by the application",
@@ -28,7 +28,7 @@ const char* verdict_on(DeviceMessages messages) {
   return verdicts.at(int(messages));
 }
 
-// As nvidia-smi -L has it.
+// Returns the UUID in the form that nvidia-smi -L prints.
 std::string uuid_of(const RankPlacement& place) {
   const auto part = [&](int begin, int end) {
     return fmt::format("{:02x}", fmt::join(place.device.uuid.begin() + begin, place.device.uuid.begin() + end, ""));
@@ -69,7 +69,7 @@ std::string as_json(const std::vector<RankPlacement>& places) {
 
 void list_devices(const Request& request) {
   const std::vector<RankPlacement> places = survey(request.options, request.ranks);
-  print_result(request.json ? as_json(places) : as_text(places));
+  request.on_first([&] { print_result(request.json ? as_json(places) : as_text(places)); });
 }
 
 }  // namespace frond::cli

@@ -46,14 +46,29 @@ bool starts_mpi(const Request& request) {
   return launch == Launch::as_rank;
 }
 
+// With --together the ranks may have been asked for different work. This gives them the first rank's choice of calls.
+void follow_first_request(Request& request) {
+  const Communicator& team = *request.team;
+  team.together([&] {
+    for (std::string* text : {&request.subcommand, &request.null_space, &request.plot}) team.share_items(*text);
+    for (bool* flag : {&request.single_precision, &request.brief, &request.options.check})
+      *flag = team.from_first(*flag);
+    request.operation = team.from_first(request.operation);
+    request.options.factor_precision = team.from_first(request.options.factor_precision);
+  });
+}
+
 }  // namespace
 
 void run_on_ranks(Request& request, const std::function<void()>& run) {
-  if (!starts_mpi(request)) return run();
-  launch_on_ranks(request.together ? "" : task_of(request), request.options, [&](const Ranks* ranks) {
+  const TeamWork run_in_team = [&](const Ranks* ranks, const Communicator& team) {
     request.ranks = ranks;
+    request.team = &team;
+    follow_first_request(request);
     run();
-  });
+  };
+  if (!starts_mpi(request)) return run_in_team(nullptr, SingleRank());
+  launch_on_ranks(request.together ? "" : task_of(request), request.options, run_in_team);
 }
 
 }  // namespace frond::cli

@@ -5,7 +5,7 @@
 namespace frond::cli {
 
 // Runs a subcommand. If an MPI launcher has started this command as one of several ranks, those with the same request
-// join forces: the first of them runs it, with the request's `ranks` standing for them all. Otherwise MPI is not even
+// join forces: they all run it, as the request's `ranks` and `team`. Otherwise MPI is not even
 // loaded.
 void run_on_ranks(Request& request, const std::function<void()>& run);
 

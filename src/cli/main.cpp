@@ -26,11 +26,16 @@ ExitStatus status_for(ErrorCode code) {
   }
 }
 
-CLI::App& add_command(CLI::App& app, const char* name, const char* help, void (*run)(const Request&),
-                      Request& request) {
-  CLI::App& command = *app.add_subcommand(name, help)->callback([name, run, &request] {
+void run_subcommand(const Request& request) {
+  const std::map<std::string, void (*)(const Request&)> subcommands{
+      {"solve", solve}, {"info", info}, {"bench", bench}, {"devices", list_devices}, {"options", list_options}};
+  subcommands.at(request.subcommand)(request);
+}
+
+CLI::App& add_command(CLI::App& app, const char* name, const char* help, Request& request) {
+  CLI::App& command = *app.add_subcommand(name, help)->callback([name, &request] {
     request.subcommand = name;
-    run_on_ranks(request, [&] { run_traced(run, request); });
+    run_on_ranks(request, [&] { run_traced(run_subcommand, request); });
   });
   command.option_defaults()->take_last();
   for (const OptionInfo& option : option_table()) {
@@ -61,7 +66,7 @@ void add_precision(CLI::App& command, Request& request) {
 }
 
 void add_commands(CLI::App& app, Request& request) {
-  CLI::App& solving = add_command(app, "solve", "Solve Ax = b", solve, request);
+  CLI::App& solving = add_command(app, "solve", "Solve Ax = b", request);
   add_matrix(solving, request);
   solving
       .add_option("--rhs", request.right_hand_sides,
@@ -83,20 +88,18 @@ void add_commands(CLI::App& app, Request& request) {
   solving.add_flag("--brief", request.brief,
                    "Leave out the rank, inertia, determinant, condition and forward error, which take some 20 solves");
 
-  CLI::App& analyzing =
-      add_command(app, "info", "Analyze A: its kind, and the work and memory to factor it", info, request);
+  CLI::App& analyzing = add_command(app, "info", "Analyze A: its kind, and the work and memory to factor it", request);
   add_matrix(analyzing, request);
   add_precision(analyzing, request);
   analyzing
       .add_option("--plot", request.plot, "Where to draw the pattern, its ordering and the tree of fronts, as SVG")
       ->type_name("FILE");
 
-  add_matrix(add_command(app, "bench", "Time each phase, and print one line of JSON", bench, request), request);
+  add_matrix(add_command(app, "bench", "Time each phase, and print one line of JSON", request), request);
 
-  add_command(app, "devices", "Show the cores and the GPU of each rank, and whether MPI takes device buffers",
-              list_devices, request);
+  add_command(app, "devices", "Show the cores and the GPU of each rank, and whether MPI takes device buffers", request);
 
-  add_command(app, "options", "List the options, their values and where those came from", list_options, request)
+  add_command(app, "options", "List the options, their values and where those came from", request)
       .add_flag("--markdown", request.markdown, "Print the reference page");
 
   for (CLI::App* command : app.get_subcommands({})) {

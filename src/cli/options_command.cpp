@@ -59,7 +59,9 @@ Two members are set from code only: `permutation`, the order of elimination for 
 }  // namespace
 
 void list_options(const Request& request) {
-  print_result(request.markdown ? as_markdown() : request.json ? as_json(request) : as_table(request));
+  request.on_first([&] {
+    print_result(request.markdown ? as_markdown() : request.json ? as_json(request) : as_table(request));
+  });
 }
 
 }  // namespace frond::cli

@@ -13,7 +13,7 @@ template <class Work> double seconds(Work work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-// For the command's own work.
+// Returns the threads for the command's own work.
 int threads_for(const Request& request);
 
 struct Problem {
@@ -24,10 +24,10 @@ struct Problem {
   double read_seconds = 0;
 };
 
-// The file or the example that the request names.
+// Loads the file or the example that the request names.
 Problem load_matrix(const Request& request);
 
-// With the right-hand sides of --rhs, or else those in the matrix's file, or else one of all ones.
+// Loads it with the right-hand sides of --rhs, or else those in the matrix's file, or else one of all ones.
 Problem load_system(const Request& request);
 
 }  // namespace frond::cli

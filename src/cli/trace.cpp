@@ -23,8 +23,10 @@ std::string to_events(const std::vector<Span>& spans) {
     const auto name = [&](const char* what, const std::string& text) {
       events += fmt::format(R"({{"ph":"M","name":"{}_name",{},"args":{{"name":"{}"}}}},)", what, place, text) + '\n';
     };
-    if (named.emplace(kind, span.number).second)
-      name("process", groups[kind]), name("thread", fmt::format("{} {}", tracks[kind], span.number));
+    if (named.emplace(kind, span.number).second) {
+      name("process", groups[kind]);
+      name("thread", fmt::format("{} {}", tracks[kind], span.number));
+    }
     events += fmt::format(R"({{"ph":"X","name":"{}",{},"ts":{:.3f},"dur":{:.3f}}},)", span.name, place,
                           1e6 * (span.begin - origin), 1e6 * (span.end - span.begin)) +
               '\n';
@@ -36,12 +38,15 @@ std::string to_events(const std::vector<Span>& spans) {
 }  // namespace
 
 void run_traced(void (*run)(const Request&), Request& request) {
-  if (request.trace.empty()) return run(request);
-  check_writable(request.trace);
+  const bool traces = request.on_first([&] {
+    if (!request.trace.empty()) check_writable(request.trace);
+    return !request.trace.empty();
+  });
+  if (!traces) return run(request);
   std::vector<Span> spans;
   request.options.trace = [&](const Span& span) { spans.push_back(span); };
   run(request);
-  write_file(request.trace, [&](const Write& write) { write(to_events(spans)); });
+  request.on_first([&] { write_file(request.trace, [&](const Write& write) { write(to_events(spans)); }); });
 }
 
 }  // namespace frond::cli

@@ -19,7 +19,7 @@ class Counter {
   std::pair<int, int> count(const std::function<void()>& work) {
     counts_.clear();
     work();
-    return {counts_["factorization"], counts_["sweeps"]};
+    return {counts_["factorization"], counts_["triangular solves"]};
   }
 
  private:

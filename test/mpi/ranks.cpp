@@ -4,8 +4,9 @@
 
 #include <atomic>
 
+#include "accuracy/hard_matrices.hpp"
 #include "misc/comm/mpi/device_buffers.hpp"
-#include "misc/comm/mpi/partition.hpp"
+#include "misc/comm/partition.hpp"
 #include "mpi/parts.hpp"
 #include "support/errors.hpp"
 
@@ -198,6 +199,79 @@ TEST(Ranks, SurviveALackOfMemoryOnOne) {
   EXPECT_GT(failures, 20);
 }
 
+// Solves and queries of a singular matrix take the most branches, in all of which the ranks must stay in step.
+TEST(Ranks, GoOnTogetherAfterOneLacksMemoryInASolve) {
+  Random random(11, false);
+  const Matrix a = with_dependent_lines(grid_matrix(3, Kind::symmetric, random), 2, Kind::symmetric, random);
+  const Part<double> part(a, Block(a.n, random));
+  Options chosen = options();
+  chosen.threads = 1;
+  chosen.singular = OnSingular::project;
+  std::vector<double> b(is_last() ? a.n : 0, 1), x(b.size());
+  Solver<double> solver(MPI_COMM_WORLD, chosen);
+  int kept_factors = 0;
+  for (const int culprit : {0, ranks() - 1})
+    for (int number = 1, reached = 1; reached; number += 1 + number / 8) {
+      solver.factor(part.view());
+      if (rank() == culprit) until_failure = number;
+      const bool has_failed = fails_with(ErrorCode::out_of_memory, "memory", [&] {
+        solver.solve(b, x);
+        solver.inertia();
+      });
+      reached = until_failure.exchange(0) <= 0;
+      MPI_Bcast(&reached, 1, MPI_INT, culprit, MPI_COMM_WORLD);
+      EXPECT_EQ(has_failed, bool(reached));
+      const bool is_lost = fails_with(ErrorCode::invalid_state, "needs a factorization", [&] { solver.solve(b, x); });
+      kept_factors += has_failed && !is_lost;
+      if (is_lost) solver.refactor(part.view().values);
+      EXPECT_EQ(solver.rank_deficiency(), 2) << number;
+    }
+  EXPECT_GT(kept_factors, 10);
+}
+
+TEST(Ranks, FollowTheOptionsOfTheFirstAndReportAlike) {
+  Random random(12, false);
+  const Matrix a = saddle_point(4, Kind::symmetric, 0, random);
+  Options chosen = options();
+  if (rank() > 0) {
+    chosen.kind = Kind::positive_definite;
+    chosen.check = false;
+    chosen.schur = {1};
+    chosen.block_size = 5;
+    chosen.threads = 2;
+    chosen.progress = [](const Progress& /*progress*/) { return false; };
+  }
+  Solver<double> solver(MPI_COMM_WORLD, chosen);
+  solver.factor(Part<double>(a, Block(a.n, random)).view());
+  EXPECT_TRUE(solves_in_blocks(solver, a));
+  solver.inertia();
+
+  std::ostringstream text;
+  text.precision(17);
+  for (const Field& field : fields(solver.report()))
+    std::visit([&](const auto& value) { text << testing::PrintToString(value) << '\n'; }, field.value);
+  text << solver.report().factor_seconds << ' ' << solver.condition();
+  const std::size_t own = std::hash<std::string>()(text.str());
+  std::size_t of_first = own;
+  MPI_Bcast(&of_first, sizeof(of_first), MPI_BYTE, 0, MPI_COMM_WORLD);
+  EXPECT_EQ(own, of_first) << text.str();
+}
+
+TEST(Ranks, ShareAnAnalysis) {
+  Random random(13, false);
+  Matrix a = saddle_point(4, Kind::symmetric, 0, random);
+  const Block block(a.n, random);
+  const Analysis analysis(MPI_COMM_WORLD, Part<double>(a, block).view(), options());
+  Solver<double> first(analysis.factorize(Part<double>(a, block).view()));
+  const Matrix before = a;
+  for (Entry& entry : a.entries) entry.value *= Value(1, entry.row == entry.column);
+  Solver<Value> second(analysis.factorize(Part<Value>(a, block).view().values));
+  EXPECT_EQ(second.report().ranks, ranks());
+  EXPECT_EQ(second.report().analyze_seconds, 0);
+  EXPECT_TRUE(solves_in_blocks(first, before));
+  EXPECT_TRUE(solves_in_blocks(second, a));
+}
+
 TEST(Ranks, KeepToTheirCommunicatorAndLeaveItsMessagesAlone) {
   Random random(7, false);
   const Matrix a = grid_matrix(5, Kind::general, random);
@@ -247,7 +321,7 @@ TEST(Ranks, RefuseDeviceBuffersThatTheirMpiCannotTake) {
 }
 
 TEST(Ranks, SendLongMessagesInPieces) {
-  const Communicator comm(MPI_COMM_WORLD, 24);
+  const MpiCommunicator comm(MPI_COMM_WORLD, 24);
   std::vector<double> own(101), sums(101, 1), whole(own.size() * ranks()), expected(whole.size());
   std::iota(own.begin(), own.end(), 101 * rank());
   std::iota(expected.begin(), expected.end(), 0);

@@ -6,12 +6,14 @@ namespace frond::test {
 
 inline int rank(MPI_Comm communicator = MPI_COMM_WORLD) {
   int own = 0;
-  return MPI_Comm_rank(communicator, &own), own;
+  MPI_Comm_rank(communicator, &own);
+  return own;
 }
 
 inline int ranks(MPI_Comm communicator = MPI_COMM_WORLD) {
   int count = 0;
-  return MPI_Comm_size(communicator, &count), count;
+  MPI_Comm_size(communicator, &count);
+  return count;
 }
 
 inline bool is_last() { return rank() == ranks() - 1; }

@@ -74,7 +74,7 @@ TEST_P(Watched, TracesWorkInsideTheCallsThatCausedIt) {
   }
   EXPECT_TRUE(solves(solver, a));
   EXPECT_LE(calls.at("factorization").end, calls.at("solve").begin);
-  EXPECT_LE(calls.at("sweeps").end, calls.at("solve").end);
+  EXPECT_LE(calls.at("triangular solves").end, calls.at("solve").end);
 }
 
 }  // namespace

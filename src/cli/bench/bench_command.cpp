@@ -16,9 +16,9 @@ namespace {
 constexpr int block_columns = 32;
 
 // A host array as the solver sees it: a copy on the GPU if there is one, or else itself.
-template <class V> class Mirror {
+template <class V> class DeviceCopy {
  public:
-  Mirror(Array<V>& host, const Gpu* gpu)
+  DeviceCopy(Array<V>& host, const Gpu* gpu)
       : host_(host), gpu_(gpu), device_(gpu ? gpu->allocate(host.size() * sizeof(V)) : nullptr) {}
 
   V* data() const { return gpu_ ? static_cast<V*>(device_.get()) : host_.data(); }
@@ -35,13 +35,30 @@ template <class V> class Mirror {
   std::shared_ptr<void> device_;
 };
 
+// The matrix and the vectors of a trial. They are all on the first rank.
+template <class T> struct TrialArrays {
+  TrialArrays(const Entries& matrix, int threads, const Gpu* gpu) : gpu(gpu), a(matrix, threads) {
+    starts.upload();
+    columns.upload();
+    values.upload();
+  }
+
+  const Gpu* gpu;
+  SortedRows<T> a;
+  Array<T> host_b = Array<T>(std::size_t(a.n) * block_columns), host_x = Array<T>(host_b.size());
+  DeviceCopy<Index> starts{a.starts, gpu}, columns{a.columns, gpu};
+  DeviceCopy<T> values{a.values, gpu}, b{host_b, gpu}, x{host_x, gpu};
+};
+
 // A solver with its arrays. Each phase returns its time in seconds.
 template <class T> class Trial {
  public:
   Trial(const Entries& matrix, const Request& request, const Gpu* gpu)
-      : threads_(threads_for(request)), gpu_(gpu), a_(matrix, threads_), solver_(request.ranks, request.options) {
-    starts_.upload(), columns_.upload(), values_.upload();
-    if (gpu_) free_at_start_ = gpu_->free_bytes();
+      : request_(request), threads_(threads_for(request)), gpu_(gpu), solver_(request.ranks, request.options) {
+    request.on_first([&] {
+      arrays_ = std::make_unique<TrialArrays<T>>(matrix, threads_, gpu);
+      if (gpu_) free_at_start_ = gpu_->free_bytes();
+    });
   }
 
   const Report& report() const { return solver_.report(); }
@@ -49,64 +66,78 @@ template <class T> class Trial {
   std::int64_t peak_device_bytes() const { return peak_device_bytes_; }
 
   double analyze() {
-    return timed([&] { solver_.analyze(view()); });
-  }
-  double factor() {
-    return timed([&] { solver_.refactor(values_.data()); });
+    const MatrixView<T> a = arrays_ ? csr<T>(arrays_->a.n, arrays_->starts.data(), arrays_->columns.data(), values(),
+                                             {0, arrays_->a.storage})
+                                    : MatrixView<T>();
+    return timed([&] { solver_.analyze(a); });
   }
 
-  // With new values of the same kind: D A D, for a positive diagonal D near the identity.
+  double factor() {
+    return timed([&] { solver_.refactor(values()); });
+  }
+
+  // Takes new values of the same kind: D A D, for a positive diagonal D near the identity.
   double refactor() {
-    std::vector<double> d(a_.n);
-    for (double& value : d) value = std::uniform_real_distribution(0.9, 1.1)(random_);
-    a_.rescale(d, threads_);
-    values_.upload();
+    request_.on_first([&] {
+      std::vector<double> d(arrays_->a.n);
+      for (double& value : d) value = std::uniform_real_distribution(0.9, 1.1)(random_);
+      arrays_->a.rescale(d, threads_);
+      arrays_->values.upload();
+    });
     return factor();
   }
 
-  // Independent columns b = A x, for x uniform between -1 and 1.
+  // Makes independent columns b = A x, for x uniform between -1 and 1.
   void make_right_hand_sides() {
-    parallel_for(threads_, block_columns, 1, [&](Offset k) {
-      std::mt19937_64 random(k + 1);
-      T* x = host_x_.data() + k * a_.n;
-      std::generate_n(x, a_.n, [&] { return double(std::int64_t(random())) * 0x1p-63; });
-      a_.multiply(x, host_b_.data() + k * a_.n);
-      std::fill_n(x, a_.n, T());
+    request_.on_first([&] {
+      const SortedRows<T>& a = arrays_->a;
+      parallel_for(threads_, block_columns, 1, [&](Offset k) {
+        std::mt19937_64 random(k + 1);
+        T* x = arrays_->host_x.data() + k * a.n;
+        std::generate_n(x, a.n, [&] { return double(std::int64_t(random())) * 0x1p-63; });
+        a.multiply(x, arrays_->host_b.data() + k * a.n);
+        std::fill_n(x, a.n, T());
+      });
+      arrays_->b.upload();
     });
-    b_.upload();
   }
 
   double solve(int columns) {
-    return timed([&] { latest_solve_ = solver_.solve({b_.data(), a_.n, columns}, {x_.data(), a_.n, columns}); });
+    const std::int64_t rows = arrays_ ? arrays_->a.n : 0;
+    const DenseView<const T> b(arrays_ ? arrays_->b.data() : nullptr, rows, columns);
+    const DenseView<T> x(arrays_ ? arrays_->x.data() : nullptr, rows, columns);
+    return timed([&] { latest_solve_ = solver_.solve(b, x); });
   }
+
   const SolveReport& latest_solve() const { return latest_solve_; }
 
   double backward_error(int columns) {
-    x_.download(std::size_t(a_.n) * columns);
-    return a_.backward_error(host_x_.data(), host_b_.data(), columns, threads_);
+    return request_.on_first([&] {
+      arrays_->x.download(std::size_t(arrays_->a.n) * columns);
+      return arrays_->a.backward_error(arrays_->host_x.data(), arrays_->host_b.data(), columns, threads_);
+    });
   }
 
  private:
-  MatrixView<T> view() const { return csr<T>(a_.n, starts_.data(), columns_.data(), values_.data(), {0, a_.storage}); }
+  const T* values() const { return arrays_ ? arrays_->values.data() : nullptr; }
 
+  // Returns the first rank's time.
   template <class Work> double timed(Work work) {
     // The threads of the untimed work would spin on the other ranks' cores.
-    if (solver_.report().ranks > 1) omp_pause_resource_all(omp_pause_soft);
-    const double time = seconds([&] {
-      work();
-      if (gpu_) gpu_->synchronize();
+    if (request_.ranks && request_.team->is_first()) omp_pause_resource_all(omp_pause_soft);
+    double time = seconds(work);
+    return request_.on_first([&] {
+      if (gpu_) time += seconds([&] { gpu_->synchronize(); });
+      if (gpu_) peak_device_bytes_ = std::max(peak_device_bytes_, free_at_start_ - gpu_->free_bytes());
+      return time;
     });
-    if (gpu_) peak_device_bytes_ = std::max(peak_device_bytes_, free_at_start_ - gpu_->free_bytes());
-    return time;
   }
 
+  const Request& request_;
   int threads_;
   const Gpu* gpu_;
   std::mt19937 random_{1};
-  SortedRows<T> a_;
-  Array<T> host_b_ = Array<T>(std::size_t(a_.n) * block_columns), host_x_ = Array<T>(host_b_.size());
-  Mirror<Index> starts_{a_.starts, gpu_}, columns_{a_.columns, gpu_};
-  Mirror<T> values_{a_.values, gpu_}, b_{host_b_, gpu_}, x_{host_x_, gpu_};
+  std::unique_ptr<TrialArrays<T>> arrays_;  // null on the other ranks
   Solver<T> solver_;
   SolveReport latest_solve_;
   std::int64_t free_at_start_ = 0, peak_device_bytes_ = 0;
@@ -119,7 +150,7 @@ template <class Measure> double median(int runs, Measure measure) {
   return values[(runs - 1) / 2];
 }
 
-// The GPU that the library takes with these options.
+// Returns the GPU that the library takes with these options.
 int chosen_gpu(Options options) {
   const int index = 0;
   const double value = 1;
@@ -141,7 +172,11 @@ template <class T> void warm_up(Symmetry symmetry, const Request& request, const
     }
   }
   Trial<T> trial(a, request, gpu);
-  trial.analyze(), trial.factor(), trial.make_right_hand_sides(), trial.solve(1), trial.solve(block_columns);
+  trial.analyze();
+  trial.factor();
+  trial.make_right_hand_sides();
+  trial.solve(1);
+  trial.solve(block_columns);
 }
 
 template <class T> Record measure(Entries matrix, const Request& request, const Gpu* gpu) {
@@ -153,7 +188,8 @@ template <class T> Record measure(Entries matrix, const Request& request, const 
   double factor = trial.factor();
   // The analysis lasts until the solver is ready to factor, and so includes allocation.
   const double setup = trial.report().setup_seconds;
-  analyze += setup, factor -= setup;
+  analyze += setup;
+  factor -= setup;
   const int runs = factor > 1 ? 1 : 3;
   const double refactor = median(runs, [&] { return trial.refactor(); });
 
@@ -195,11 +231,16 @@ template <class T> Record measure(Entries matrix, const Request& request, const 
 }  // namespace
 
 void bench(const Request& request) {
-  Entries matrix = load_matrix(request).matrix;
-  const auto gpu =
-      request.options.device.type == Device::Type::gpu ? std::make_unique<Gpu>(chosen_gpu(request.options)) : nullptr;
-  const auto run = matrix.complex ? measure<std::complex<double>> : measure<double>;
-  print_result(to_json(run(std::move(matrix), request, gpu.get())));
+  Entries matrix;
+  std::unique_ptr<Gpu> gpu;
+  const bool is_complex = request.on_first([&] {
+    matrix = load_matrix(request).matrix;
+    if (request.options.device.type == Device::Type::gpu) gpu = std::make_unique<Gpu>(chosen_gpu(request.options));
+    return matrix.complex;
+  });
+  const auto run = is_complex ? measure<std::complex<double>> : measure<double>;
+  const Record record = run(std::move(matrix), request, gpu.get());
+  request.on_first([&] { print_result(to_json(record)); });
 }
 
 }  // namespace frond::cli

@@ -30,7 +30,7 @@ template <int warps> struct Turns {
       : count(count), own(threadIdx.x / warp_size & (count - 1)), first(threadIdx.x / warp_size - own) {}
 
   // The last has the fewest turns.
-  __device__ bool leads() const { return own == count - 1; }
+  __device__ bool is_first() const { return own == count - 1; }
   // Of two or more.
   __device__ void synchronize() const { synchronize_warps<warps / 2>(first / 2, count); }
 };

@@ -147,7 +147,7 @@ template <class T> bool FrontElimination<T>::on_head(const SharedFront<T>& front
   Array<T> whole;
   bool has_room = true;
   try {
-    if (all.leads()) whole.assign(2 * size, T(0));
+    if (all.is_first()) whole.assign(2 * size, T(0));
   } catch (const std::bad_alloc&) {
     has_room = false;
   }
@@ -160,7 +160,7 @@ template <class T> bool FrontElimination<T>::on_head(const SharedFront<T>& front
         const Index begin = shape.start(k), width = shape.start(k + 1) - begin;
         const Offset count = Offset{shape.rows} * width;
         const Columns<T> columns{
-            all.leads() ? whole.data() + side * size + Offset{begin} * shape.rows : workspace_.data(), shape.rows};
+            all.is_first() ? whole.data() + side * size + Offset{begin} * shape.rows : workspace_.data(), shape.rows};
         to_head ? void(std::fill_n(columns.data, count, T(0))) : all.broadcast(columns.data, count, 0);
         for (Index i = front.down.next(k); i < shape.blocks() && front.across.owns(k); i += front.down.count()) {
           const Columns<T> own = front.panel(side).from(front.down.local_start(i), front.across.local(begin));
@@ -171,7 +171,7 @@ template <class T> bool FrontElimination<T>::on_head(const SharedFront<T>& front
       }
   };
   move(true);
-  if (all.leads()) {
+  if (all.is_first()) {
     const std::array<Columns<T>, 2> sides{{{whole.data(), shape.rows}, {whole.data() + size, shape.rows}}};
     eliminate(front, rules, sides.data(), shape.rows, 0, shape.pivots);
   }

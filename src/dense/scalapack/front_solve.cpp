@@ -19,7 +19,7 @@ template <class T> class Sweep {
         own_{workspace + count(shape_.rows), columns} {}
 
   void forward(Columns<T> vectors) const {
-    if (all_.leads())
+    if (all_.is_first())
       for (Index i = 0; i < shape_.rows; ++i)
         copy_rows(1, vectors, i < shape_.pivots ? front_.steps[i].order[side_] : i, whole_, i);
     else
@@ -40,7 +40,7 @@ template <class T> class Sweep {
     }
     for (Index k = down_.next(shape_.pivot_blocks()); k < shape_.blocks(); k += down_.count()) add_own(k);
     collect(shape_.rows);
-    if (!all_.leads()) return;
+    if (!all_.is_first()) return;
 
     // D^-1 y is the conjugate of y^H D^-1 where D is Hermitian, and that conjugate is what the backward sweep takes.
     conjugate_rows(0, shape_.pivots);
@@ -50,7 +50,7 @@ template <class T> class Sweep {
 
   // BLAS cannot conjugate without transposing, so a Hermitian front works on the conjugate of x.
   void backward(Columns<T> vectors) const {
-    if (all_.leads()) {
+    if (all_.is_first()) {
       copy_rows(shape_.rows, vectors, 0, whole_, 0);
       conjugate_rows(shape_.pivots, shape_.rows);
     }
@@ -74,7 +74,7 @@ template <class T> class Sweep {
       }
     }
     collect(shape_.pivots);
-    if (!all_.leads()) return;
+    if (!all_.is_first()) return;
     conjugate_rows(0, shape_.pivots);
     for (Index i = 0; i < shape_.pivots; ++i) copy_rows(1, whole_, i, vectors, front_.steps[i].order[side_]);
   }

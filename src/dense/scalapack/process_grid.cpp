@@ -17,7 +17,7 @@ void Cblacs_gridexit(int context);
 namespace frond {
 
 ProcessGrid::ProcessGrid(const Communicator& comm, GridShape shape)
-    : all_(comm.subset(shape.first, shape.size(), 1)),
+    : all_(dynamic_cast<const MpiCommunicator&>(comm).subset(shape.first, shape.size(), 1)),
       row_(all_.subset(shape.row_of(comm.rank()) * shape.columns, shape.columns, 1)),
       column_(all_.subset(shape.column_of(comm.rank()), shape.rows, shape.columns)),
       context_(Csys2blacs_handle(all_.handle())) {

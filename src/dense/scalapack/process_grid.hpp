@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dense/scalapack/block_cyclic.hpp"
-#include "misc/comm/mpi/communicator.hpp"
+#include "misc/comm/mpi/mpi_communicator.hpp"
 
 namespace frond {
 
@@ -20,7 +20,7 @@ class ProcessGrid {
   int context() const { return context_; }
 
  private:
-  Communicator all_, row_, column_;
+  MpiCommunicator all_, row_, column_;
   int context_;
 };
 

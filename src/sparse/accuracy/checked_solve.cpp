@@ -48,11 +48,11 @@ SolveReport CheckedSolve<T>::solve(DenseView<const T> b, DenseView<T> x, Operati
 // be right beside its own terms. The worst of many rows overstates the harm, so they are allowed more.
 template <class T> Goal CheckedSolve<T>::goal() {
   const FactorStatus& status = factors_.status();
-  const bool is_graded = factors_.method() != Method::cholesky &&
-                         (status.smallest_pivot < 1e-3 || status.growth > 1e3 || rank_.scale_spread() > 1e3 ||
-                          !strategy_.recipe().matching.column_scales.empty());
+  const bool is_graded =
+      factors_.method() != Method::cholesky && (status.smallest_pivot < 1e-3 || status.growth > 1e3 ||
+                                                rank_.scale_spread() > 1e3 || strategy_.recipe().column_scales);
   if (!is_graded) return {settings_.tolerance};
-  const double roundoffs = std::max(std::sqrt(pattern_.n), 4.0),
+  const double roundoffs = std::max(std::sqrt(factors_.n()), 4.0),
                usual_tolerance = default_tolerance(std::is_same_v<Real<T>, float>);
   return {settings_.tolerance,
           std::max(settings_.tolerance, usual_tolerance) * std::min(roundoffs * epsilon<T> / usual_tolerance, 1.0)};
@@ -205,7 +205,7 @@ template <class T> void CheckedSolve<T>::refuse_inaccurate() const {
 
 template <class T> void CheckedSolve<T>::refuse_inconsistent(Share share) const {
   const Recipe& recipe = strategy_.recipe();
-  const Index row = recipe.matching_is_fresh ? recipe.matching.unmatched_row : none;
+  const Index row = recipe.matching_is_fresh && recipe.matching ? recipe.matching->unmatched_row : none;
   const bool is_over_as_given = share.as_given > rank_.allowance().as_given;
   fail(ErrorCode::singular, "the matrix is ", row != none ? "structurally " : "", "singular (rank deficiency ",
        rank_.deficiency(),

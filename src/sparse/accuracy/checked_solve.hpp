@@ -12,18 +12,24 @@ template <class T> class SingularBlock;
 template <class T> class CheckedSolve {
  public:
   CheckedSolve(System<T>& system, Factors<T>& factors, Strategy<T>& strategy, RankSearch<T>& rank,
-               const Pattern& pattern, const Settings& settings)
+               const SolverContext& context)
       : system_(system),
         factors_(factors),
         strategy_(strategy),
         rank_(rank),
-        pattern_(pattern),
-        settings_(settings),
+        pattern_(context.pattern),
+        settings_(context.settings),
         refinement_(system, factors) {}
 
-  // At most solve_columns, of which the first is the caller's `first_column`.
-  // Returns the report with this block's figures included.
+  // Solves for at most solve_columns, of which the first is the caller's `first_column`. Returns the report with this
+  // block's figures included.
   SolveReport solve(DenseView<const T> b, DenseView<T> x, Operation operation, Offset first_column, SolveReport report);
+
+  // Forgets what it has learned from earlier solves.
+  void forget() {
+    accepted_factorization_ = none;
+    refinement_.forget();
+  }
 
  private:
   enum class Verdict { accept, solve_again };
@@ -48,8 +54,8 @@ template <class T> class CheckedSolve {
   const Pattern& pattern_;
   const Settings& settings_;
   Refinement<T> refinement_;
-  bool has_shift_failed_ = false;         // on the present block
-  Offset accepted_factorization_ = none;  // the latest that gave a solution
+  bool has_shift_failed_ = false;         // a shift has failed on the present block
+  Offset accepted_factorization_ = none;  // the number of the latest that gave a solution
 };
 
 }  // namespace frond

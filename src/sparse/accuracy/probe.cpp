@@ -41,7 +41,7 @@ template <class T> Probe probe_factors(System<T>& system, Factors<T>& factors) {
   if (factors.status().null > 0) return {};
   const ScaledMatrix<T> a(system, factors, {});
   const auto b = a.block();
-  system.copy(1, random_values<T>(factors.n(), 0).data(), b.get());
+  system.copy_from_host(1, random_values<T>(factors.comm(), factors.n(), 0).data(), b.get());
   a.normalize(b.get());
 
   // A random b has about 1 / sqrt(n) along u. That it has under 1e-4 of that is unlikely, and under 1e-7 all but

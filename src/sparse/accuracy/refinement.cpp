@@ -50,9 +50,10 @@ const Measures& Refinement<T>::start(const Equations<T>& equations, DenseView<T>
 }
 
 template <class T>
-void Refinement<T>::start_from(const Equations<T>& equations, DenseView<T> solution, const T* guess) {
+void Refinement<T>::start_from(const Equations<T>& equations, DenseView<T> solution,
+                               const std::function<void(T*)>& load_guess) {
   adopt(equations, solution);
-  system_.copy(equations_.columns, guess, w_);
+  load_guess(w_);
   system_.unload(equations_, w_, x_, false);
   system_.residual(equations_, x_, w_);
   has_residual_ = true;

@@ -6,14 +6,15 @@
 
 namespace frond {
 
-// The worst over the columns of a block.
+// Each figure is the worst over the columns of a block.
 struct Accuracy {
   double backward_error = 0;
-  // Zero unless the equations ask for it. Once a correction has hardly moved x, that counts instead if it is less.
+  // This is zero unless the equations ask for it. Once a correction has hardly moved x, that counts instead if it is
+  // less.
   double componentwise_error = 0;
-  double equilibrated_error = 0;  // by the norm of the equilibrated system alone
+  double equilibrated_error = 0;  // the backward error of the equilibrated system alone
   double amplification = 0;       // max|x| / max|b| in the equilibrated system
-  double change = HUGE_VAL;       // of x in the latest correction, relative to max|x|
+  double change = HUGE_VAL;       // the size of the latest correction, relative to max|x|
 };
 
 // The backward errors to reach.
@@ -29,8 +30,8 @@ template <class T> class Refinement {
 
   // Applies the factors to b, and measures the result if asked. `solution` is undefined until store().
   const Measures& start(const Equations<T>& equations, DenseView<T> solution, bool measured);
-  // Takes and measures a guess, which is a block like w in host memory or the back end's.
-  void start_from(const Equations<T>& equations, DenseView<T> solution, const T* guess);
+  // Takes and measures a guess, which load_guess(w) writes to a block like w.
+  void start_from(const Equations<T>& equations, DenseView<T> solution, const std::function<void(T*)>& load_guess);
   // Iterative refinement while that is quick, then GMRES. Stops at the goal or when both have stalled.
   void improve(Goal goal, SolveReport& report);
   // Refinement with residuals in extended precision, which shrinks the error of x itself, until that is under
@@ -48,6 +49,9 @@ template <class T> class Refinement {
     return w_;
   }
   void store();
+
+  // Forgets what earlier solves have led it to expect.
+  void forget() { expect_to_refine_ = false; }
 
  private:
   struct Workspace {
@@ -71,7 +75,7 @@ template <class T> class Refinement {
   T *x_ = nullptr, *w_ = nullptr;  // one of them is in the solution's memory where it can be
   Measures measures_{};
   Accuracy accuracy_;
-  bool has_residual_ = false;      // in w
+  bool has_residual_ = false;      // w holds the residual of x
   bool expect_to_refine_ = false;  // only then is a first residual worth storing
 };
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "misc/comm/communicator.hpp"
 #include "misc/monitor.hpp"
 #include "sparse/symbolic/assembly_tree.hpp"
 
@@ -32,6 +33,15 @@ struct Settings {
             .for_gpu = for_gpu,
             .threads = threads};
   }
+};
+
+// What all the parts of one solver work on. Every rank runs the same steps, and decides only on scalars that are the
+// same on all: reductions, and what Communicator::on_first returns.
+struct SolverContext {
+  const Communicator& comm;
+  const Pattern& pattern;  // the first rank has the whole pattern, and the others have one without rows
+  Index n;                 // the order of A, on every rank
+  const Settings& settings;
 };
 
 }  // namespace frond

@@ -39,14 +39,34 @@ template <class T> constexpr Kind indefinite_kind = is_complex<T> ? Kind::hermit
 }  // namespace
 
 template <class T>
-Strategy<T>::Strategy(Values<T>& values, Factors<T>& factors, const Pattern& pattern, const Settings& settings,
-                      bool for_gpu)
+Strategy<T>::Strategy(Values<T>& values, Factors<T>& factors, const SolverContext& context, bool for_gpu)
     : values_(values),
       factors_(factors),
-      pattern_(pattern),
-      settings_(settings),
+      comm_(context.comm),
+      pattern_(context.pattern),
+      settings_(context.settings),
       for_gpu_(for_gpu),
-      recipe_{.kind = assume_kind(pattern, settings.kind, is_complex<T>), .single_precision = settings.low_precision} {}
+      recipe_{.kind = assume_kind(pattern_, settings_.kind, is_complex<T>),
+              .single_precision = settings_.low_precision} {}
+
+template <class T> void Strategy<T>::adopt(const SharedAnalysis& analysis) {
+  unmatched_tree_ = analysis.unmatched_tree;
+  if (!analysis.symbolic) return;
+  recipe_ = analysis.recipe;
+  recipe_.single_precision = settings_.low_precision;
+  scaling_ = analysis.scaling;
+  matched_entries_ = analysis.matched_entries;
+  if (recipe_.column_scales) seed_scales();
+  factors_.set_symbolic(analysis.symbolic);
+  is_analyzed_ = true;
+}
+
+template <class T> SharedAnalysis Strategy<T>::analysis() const {
+  if (checkpoint_)
+    return {unmatched_tree_, checkpoint_->symbolic, checkpoint_->recipe, scaling_for(checkpoint_->recipe.kind),
+            matched_entries_};
+  return {unmatched_tree_, is_analyzed_ ? factors_.symbolic() : nullptr, recipe_, scaling_, matched_entries_};
+}
 
 // The escalation, in order. Cholesky is stable, so only the first step applies to it.
 template <class T> bool Strategy<T>::take_next_step() {
@@ -59,7 +79,7 @@ template <class T> bool Strategy<T>::take_next_step() {
       Step{[](const Strategy& s) { return !s.recipe_.matching_is_fresh; },
            [](Strategy& s) {
              s.match(s.values_.sizes());
-             if (s.recipe_.matching.columns.empty()) s.recipe_.pivoting = std::max(s.recipe_.pivoting, in_fronts);
+             if (!s.recipe_.matching_moves_columns) s.recipe_.pivoting = std::max(s.recipe_.pivoting, in_fronts);
            }},
       // Pivots from whole fronts, with delays.
       Step{[](const Strategy& s) { return s.recipe_.pivoting < in_fronts; },
@@ -82,7 +102,7 @@ template <class T> bool Strategy<T>::take_next_step() {
            },
            [](Strategy& s) {
              s.recipe_.pivoting = in_shuffled_fronts;
-             s.is_planned_ = false;
+             s.is_analyzed_ = false;
            }},
   };
   const auto end = recipe_.kind == Kind::positive_definite ? steps.begin() + 1 : steps.end();
@@ -101,7 +121,7 @@ template <class T> bool Strategy<T>::escalate() {
 
 template <class T> void Strategy<T>::rescale(Array<double> column_scales) {
   is_factored_ = false;
-  recipe_.matching.column_scales = std::move(column_scales);
+  recipe_.column_scales = std::make_shared<Array<double>>(std::move(column_scales));
   start_scaling_from(Units::of_matching_again);
   factor(regularization_);
 }
@@ -109,66 +129,97 @@ template <class T> void Strategy<T>::rescale(Array<double> column_scales) {
 template <class T> void Strategy<T>::read(const T* values) {
   is_factored_ = false;
   if (checkpoint_) restore_checkpoint();
-  recipe_.matching_is_fresh = recipe_.keeps_tiny_pivots = false;
+  recipe_.matching_is_fresh = false;
+  recipe_.keeps_tiny_pivots = false;
   regularization_ = {};
   // From this growth on, solves tend to need refinement. Stricter pivoting inside the blocks costs less than that,
   // though it cannot help a saddle point, whose growth comes from between them.
-  if (plain_status_.growth > 100 && recipe_.constraints.is_constraint.empty())
+  if (plain_status_.growth > 100 && !recipe_.constraints)
     recipe_.pivoting = std::max(recipe_.pivoting, Pivoting::strictly_in_blocks);
   const bool was_indefinite = recipe_.gave_up_cholesky && !plain_status_.definite;
   plain_status_ = {};
 
-  const Kind kind =
-      find_kind(pattern_, values_.read(values, comparison_for(settings_.kind)), settings_.kind, is_complex<T>);
+  const ValueFaults faults = values_.read(values, comparison_for(settings_.kind));
+  const Kind kind = comm_.on_first([&] { return find_kind(pattern_, faults, settings_.kind, is_complex<T>); });
   constexpr Index worth_a_sample = 5000;
-  recipe_.gave_up_cholesky =
-      kind == Kind::positive_definite && settings_.kind == Kind::automatic &&
-      (was_indefinite || (!scaling_ && pattern_.n >= worth_a_sample && sample_is_indefinite(pattern_, values_)));
+  const bool takes_sample = !has_read_values_ && factors_.n() >= worth_a_sample;
+  has_read_values_ = true;
+  recipe_.gave_up_cholesky = kind == Kind::positive_definite && settings_.kind == Kind::automatic &&
+                             (was_indefinite || (takes_sample && sample_is_indefinite(comm_, pattern_, values_)));
   recipe_.kind = recipe_.gave_up_cholesky ? indefinite_kind<T> : kind;
   scale();
 }
 
 template <class T> void Strategy<T>::scale() {
   const Scaling scaling = scaling_for(recipe_.kind);
-  scaling == scaling_ ? values_.equilibrate(scaling) : start_over();
+  if (scaling == scaling_)
+    values_.equilibrate(scaling);
+  else
+    start_over();
 }
 
+// Makes the first recipe for values of a new kind.
 template <class T> void Strategy<T>::start_over() {
-  const bool was_matched = !recipe_.matching.column_scales.empty();
-  if (was_matched || recipe_.delayed_pivots > 0 || !recipe_.constraints.is_constraint.empty()) is_planned_ = false;
+  if (recipe_.column_scales || recipe_.delayed_pivots > 0 || recipe_.constraints) is_analyzed_ = false;
   scaling_.reset();
-  if (was_matched) values_.seed_scales({});
-  recipe_.constraints = {};
-  recipe_.matching = {};
+  if (recipe_.column_scales) values_.seed_scales({});
+  recipe_.constraints.reset();
+  recipe_.matching.reset();
+  recipe_.matching_moves_columns = false;
+  recipe_.matching_has_pairs = false;
+  recipe_.column_scales.reset();
   recipe_.units = Units::of_matching;
   recipe_.pivoting = Pivoting::in_blocks;
   values_.equilibrate(scaling_for(recipe_.kind));
+
   if (values_.has_weak_diagonal()) {
-    is_planned_ = false;
+    is_analyzed_ = false;
     const EntrySizes entries = values_.sizes();
-    recipe_.constraints = find_constraints(pattern_, entries, 1000 * epsilon<T>, settings_.threads);
-    if (!is_saddle_point(pattern_, entries, recipe_.constraints, recipe_.kind != Kind::general)) match(entries);
+    const auto constraints = std::make_shared<Constraints>();
+    const bool is_saddle = comm_.on_first([&] {
+      *constraints = find_constraints(pattern_, entries, 1000 * epsilon<T>, settings_.threads);
+      return is_saddle_point(pattern_, entries, *constraints, recipe_.kind != Kind::general);
+    });
+    if (!is_saddle)
+      match(entries);
+    else if (comm_.on_any(!constraints->is_constraint.empty()))
+      recipe_.constraints = constraints;
   }
   scaling_ = scaling_for(recipe_.kind);
 }
 
 template <class T> void Strategy<T>::match(const EntrySizes& entries) {
-  Matching matching = maximum_product_matching(pattern_, entries.sizes, recipe_.kind != Kind::general,
-                                               std::numeric_limits<Real<T>>::max_exponent / 2, settings_.threads);
-  if (!recipe_.constraints.is_constraint.empty() || matching.columns != recipe_.matching.columns ||
-      matching.partners != recipe_.matching.partners)
-    is_planned_ = false;
-  recipe_.constraints = {};
-  recipe_.matching = std::move(matching);
+  struct Outcome {
+    bool moves_columns, has_pairs, is_new;
+  };
+  const auto matching = std::make_shared<Matching>();
+  const Outcome outcome = comm_.on_first([&] {
+    *matching = maximum_product_matching(pattern_, entries.sizes, recipe_.kind != Kind::general,
+                                         std::numeric_limits<Real<T>>::max_exponent / 2, settings_.threads);
+    const Matching unmatched;
+    const Matching& before = recipe_.matching ? *recipe_.matching : unmatched;
+    return Outcome{!matching->columns.empty(), !matching->partners.empty(),
+                   matching->columns != before.columns || matching->partners != before.partners};
+  });
+  if (recipe_.constraints || outcome.is_new) is_analyzed_ = false;
+  recipe_.constraints.reset();
+  recipe_.matching = matching;
+  recipe_.matching_moves_columns = outcome.moves_columns;
+  recipe_.matching_has_pairs = outcome.has_pairs;
+  recipe_.column_scales = {matching, &matching->column_scales};
   start_scaling_from(Units::of_matching);
   recipe_.matching_is_fresh = true;
   // Diagonal blocks would cut pairs in two.
-  if (!recipe_.matching.partners.empty()) recipe_.pivoting = std::max(recipe_.pivoting, Pivoting::in_fronts);
+  if (outcome.has_pairs) recipe_.pivoting = std::max(recipe_.pivoting, Pivoting::in_fronts);
 }
 
 template <class T> void Strategy<T>::seed_scales() {
-  recipe_.units == Units::of_caller ? values_.seed_scales(std::vector<double>(pattern_.n, 1))
-                                    : values_.seed_scales(recipe_.matching.column_scales);
+  if (recipe_.units == Units::of_caller)
+    values_.seed_scales(std::vector<double>(pattern_.n, 1));
+  else if (recipe_.column_scales)
+    values_.seed_scales(*recipe_.column_scales);
+  else
+    values_.seed_scales({});
 }
 
 template <class T> void Strategy<T>::start_scaling_from(Units units) {
@@ -183,29 +234,35 @@ template <class T> void Strategy<T>::give_up_cholesky() {
   scale();
 }
 
-template <class T> void Strategy<T>::plan() {
+template <class T> void Strategy<T>::analyze() {
   factors_.set_method(method_for(recipe_.kind, is_complex<T>), recipe_.single_precision,
                       recipe_.pivoting >= Pivoting::in_fronts);
-  if (is_planned_) return;
+  if (is_analyzed_) return;
+  factors_.set_tree([&] { return tree_for_recipe(); });
+  recipe_.ordering = comm_.from_first(recipe_.ordering);
+  recipe_.delayed_pivots = 0;
+  is_analyzed_ = true;
+}
+
+// Runs on the first rank, and notes the ordering that it used.
+template <class T> AssemblyTree Strategy<T>::tree_for_recipe() {
   const bool shuffles = recipe_.pivoting == Pivoting::in_shuffled_fronts;
   AnalysisRequest request = settings_.request(for_gpu_);
-  request.matched_columns = recipe_.matching.columns;
-  request.partners = recipe_.matching.partners;
-  if (shuffles) request.ordering = Ordering::dissection;
-  if (shuffles || !request.matched_columns.empty() || !request.partners.empty()) {
-    Analysis matched = analyze_pattern(pattern_, request);
+  if (shuffles || recipe_.matching_moves_columns || recipe_.matching_has_pairs) {
+    if (recipe_.matching) {
+      request.matched_columns = recipe_.matching->columns;
+      request.partners = recipe_.matching->partners;
+    }
+    if (shuffles) request.ordering = Ordering::dissection;
+    OrderedTree matched = analyze_pattern(pattern_, request);
     if (shuffles) shuffle_fronts(matched.tree);
     recipe_.ordering = matched.ordering;
-    factors_.set_tree(std::move(matched.tree));
-  } else {
-    if (!analysis_) analysis_ = std::make_shared<Analysis>(analyze_pattern(pattern_, request));
-    recipe_.ordering = analysis_->ordering;
-    factors_.set_tree(recipe_.constraints.is_constraint.empty()
-                          ? analysis_->tree
-                          : defer_constraints(analysis_->tree, recipe_.constraints, settings_.threads));
+    return std::move(matched.tree);
   }
-  recipe_.delayed_pivots = 0;
-  is_planned_ = true;
+  if (!unmatched_tree_) unmatched_tree_ = std::make_shared<OrderedTree>(analyze_pattern(pattern_, request));
+  recipe_.ordering = unmatched_tree_->ordering;
+  if (!recipe_.constraints) return unmatched_tree_->tree;
+  return defer_constraints(unmatched_tree_->tree, *recipe_.constraints, settings_.threads);
 }
 
 template <class T> void Strategy<T>::factor(Regularization regularization) {
@@ -229,11 +286,11 @@ template <class T> void Strategy<T>::factor(Regularization regularization) {
 template <class T> void Strategy<T>::factor_by_recipe() {
   std::vector<Index> distances;
   for (;;) {
-    plan();
+    analyze();
     const FactorStatus status = factors_.factor(rules(), regularization_.shift);
     if (status.failed > 0 && has_outgrown_matching(status.failed)) {
       match(values_.sizes());
-      is_planned_ = false;
+      is_analyzed_ = false;
     } else if (status.failed > 0) {
       delay_failed_pivots(distances);
     } else if (status.not_positive == none) {
@@ -242,8 +299,9 @@ template <class T> void Strategy<T>::factor_by_recipe() {
     } else if (recipe_.single_precision) {
       recipe_.single_precision = false;
     } else if (settings_.kind == Kind::positive_definite) {
+      const Index row = comm_.on_first([&] { return factors_.tree().row_order[status.not_positive]; });
       fail(ErrorCode::not_positive_definite, "the matrix is not positive definite as declared: the pivot of row ",
-           factors_.tree().row_order[status.not_positive] + pattern_.conventions.base, " is not positive");
+           row + pattern_.conventions.base, " is not positive");
     } else {
       give_up_cholesky();
     }
@@ -269,28 +327,31 @@ template <class T> bool Strategy<T>::has_replaced_pivots() const {
 // Delays only add up from one set of values to the next, so at some point a new matching is cheaper.
 template <class T> bool Strategy<T>::has_outgrown_matching(Index failed) {
   return !recipe_.matching_is_fresh &&
-         (failed > pattern_.n / 20 || double(factors_.description().factor_entries) > 1.3 * double(matched_entries_));
+         (failed > factors_.n() / 20 || double(factors_.description().factor_entries) > 1.3 * double(matched_entries_));
 }
 
-// A row that fails again goes twice as far, so that it takes few passes to reach any ancestor.
+// Moves the pivots that have failed up the tree. A row that fails again goes twice as far as `distances` says it went
+// before, so that it takes few factorizations to reach any ancestor.
 template <class T> void Strategy<T>::delay_failed_pivots(std::vector<Index>& distances) {
   const Pivots<T> pivots = factors_.pivots();
   distances.resize(pattern_.n, 0);
   std::vector<Index> delays(pivots.states.size(), 0);
+  Offset newly_delayed = 0;
   for (std::size_t step = 0; step < delays.size(); ++step) {
     if (pivots.states[step] != PivotState::failed) continue;
     Index& distance = distances[factors_.tree().row_order[pivots.rows[step]]];
-    recipe_.delayed_pivots += distance == 0;
+    newly_delayed += distance == 0;
     distance = std::clamp<Offset>(2 * Offset{distance}, 1, pattern_.n);
     delays[step] = distance;
   }
-  is_planned_ = false;  // should memory run out
-  factors_.set_tree(delay_pivots(factors_.tree(), pivots.rows, pivots.columns, delays));
-  is_planned_ = true;
+  recipe_.delayed_pivots += comm_.from_first(newly_delayed);
+  is_analyzed_ = false;  // should memory run out
+  factors_.set_tree([&] { return delay_pivots(factors_.tree(), pivots.rows, pivots.columns, delays); });
+  is_analyzed_ = true;
 }
 
 template <class T> void Strategy<T>::begin_detour() {
-  if (settings_.is_fixed_operator() && !checkpoint_) checkpoint_ = Checkpoint{recipe_, factors_.tree()};
+  if (settings_.is_fixed_operator() && !checkpoint_) checkpoint_ = Checkpoint{recipe_, factors_.symbolic()};
 }
 
 template <class T> void Strategy<T>::end_detour() {
@@ -304,12 +365,12 @@ template <class T> void Strategy<T>::end_detour() {
 }
 
 template <class T> void Strategy<T>::restore_checkpoint() {
-  is_planned_ = false;  // should memory run out
+  is_analyzed_ = false;  // should memory run out
   recipe_ = checkpoint_->recipe;
   scaling_ = scaling_for(recipe_.kind);
   seed_scales();
-  factors_.set_tree(checkpoint_->tree);
-  is_planned_ = true;
+  factors_.set_symbolic(checkpoint_->symbolic);
+  is_analyzed_ = true;
   checkpoint_.reset();
 }
 
@@ -325,7 +386,7 @@ template <class T> bool Strategy<T>::has_doubtful_scaling() {
   if (recipe_.matching_is_fresh || recipe_.kind == Kind::positive_definite) return false;
   const bool has_similar_units = values_.scale_spread() < 1 / std::sqrt(epsilon<T>);
   if (!values_.has_weak_diagonal()) return recipe_.kind == Kind::general && !has_similar_units;
-  return recipe_.constraints.is_constraint.empty() || !has_similar_units;
+  return !recipe_.constraints || !has_similar_units;
 }
 
 template <class T> bool Strategy<T>::has_grown(double share_of_digits) const {
@@ -341,10 +402,9 @@ template <class T> std::vector<std::string> Strategy<T>::steps() const {
   std::vector<std::string> steps;
   if (started_in_single_precision_)
     steps.emplace_back(recipe_.single_precision ? "factors in single precision" : "single precision did not suffice");
-  if (!recipe_.constraints.is_constraint.empty()) steps.emplace_back("constraints ordered after their unknowns");
-  if (!recipe_.matching.column_scales.empty())
-    steps.emplace_back(recipe_.matching.partners.empty() ? "maximum-product matching"
-                                                         : "maximum-product matching, in pairs");
+  if (recipe_.constraints) steps.emplace_back("constraints ordered after their unknowns");
+  if (recipe_.column_scales)
+    steps.emplace_back(recipe_.matching_has_pairs ? "maximum-product matching, in pairs" : "maximum-product matching");
   if (recipe_.units == Units::of_caller) steps.emplace_back("scaling from the given units");
   if (rules().whole_front) steps.push_back(join("pivoting over whole fronts, with threshold ", rules().threshold));
   if (recipe_.pivoting == Pivoting::in_shuffled_fronts) steps.emplace_back("a new ordering, against growth");

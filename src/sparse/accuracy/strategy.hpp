@@ -2,33 +2,11 @@
 
 #include <string>
 
+#include "sparse/accuracy/recipe.hpp"
 #include "sparse/accuracy/settings.hpp"
 #include "sparse/numeric/factors.hpp"
-#include "sparse/preprocess/constraints.hpp"
-#include "sparse/preprocess/matching.hpp"
 
 namespace frond {
-
-// Where pivots are sought and how strictly they are tested, from the cheapest way to the safest.
-enum class Pivoting { in_blocks, strictly_in_blocks, in_fronts, strictly_in_fronts, in_shuffled_fronts };
-
-// Where the equilibration of a matched matrix starts.
-enum class Units { of_matching, of_caller, of_matching_again };
-
-// All the choices that, with the values and the tree, determine the factors.
-struct Recipe {
-  Kind kind = Kind::automatic;
-  bool gave_up_cholesky = false;  // the matrix was not definite, in spite of a positive diagonal
-  bool single_precision = false;
-  Constraints constraints;
-  Matching matching;
-  bool matching_is_fresh = false;  // it was made from the present values
-  Units units = Units::of_matching;
-  Pivoting pivoting = Pivoting::in_blocks;
-  bool keeps_tiny_pivots = false;  // pivots under a roundoff stand, where otherwise a few roundoffs replace them
-  Ordering ordering = Ordering::automatic;
-  Offset delayed_pivots = 0;
-};
 
 // How the factors of a singular matrix depart from it on purpose. At most one is not zero.
 struct Regularization {
@@ -42,16 +20,20 @@ struct Regularization {
 // and keeps what it has come to until their kind changes. The arguments of the constructor must outlive it.
 template <class T> class Strategy {
  public:
-  Strategy(Values<T>& values, Factors<T>& factors, const Pattern& pattern, const Settings& settings, bool for_gpu);
+  Strategy(Values<T>& values, Factors<T>& factors, const SolverContext& context, bool for_gpu);
 
   // Copies the values, finds their kind and scales them.
   void read(const T* values);
-  // An analysis of the pattern alone. It is null until one is needed or given.
-  std::shared_ptr<const Analysis>& analysis() { return analysis_; }
-  // Before the first factorization of a matrix in double precision.
-  void start_in_single_precision() { recipe_.single_precision = started_in_single_precision_ = true; }
-  // Gives the factors their tree and method.
-  void plan();
+  // Starts from another solver's analysis. Only one that has no more than a tree may come after read().
+  void adopt(const SharedAnalysis& analysis);
+  SharedAnalysis analysis() const;
+  // May be called before the first factorization of a matrix in double precision.
+  void start_in_single_precision() {
+    recipe_.single_precision = true;
+    started_in_single_precision_ = true;
+  }
+  // Gives the factors the method and the symbolic factorization that the recipe calls for.
+  void analyze();
 
   // Makes the factors of a nonsingular matrix within roundoff of A, unless a regularization is given.
   // Escalates until no pivot is left to delay and the growth leaves some digits.
@@ -61,13 +43,14 @@ template <class T> class Strategy {
   // Takes the first step of the escalation that applies, and factors again. Returns false if none is left.
   bool escalate();
 
-  // After the last step: factors again, with an equilibration that starts from these column scales.
+  // For when no step is left: factors again, with an equilibration that starts from these column scales.
   void rescale(Array<double> column_scales);
 
   // Between these two the recipe and the factors may change. If solves stand for a fixed operator, the second brings
   // back the factors that the first saw. Otherwise it keeps the better recipe, and only takes back a regularization.
   void begin_detour();
   void end_detour();
+  bool has_checkpoint() const { return checkpoint_.has_value(); }
 
   Kind kind() const;
   const Recipe& recipe() const { return recipe_; }
@@ -87,7 +70,7 @@ template <class T> class Strategy {
   };
   struct Checkpoint {
     Recipe recipe;
-    AssemblyTree tree;
+    std::shared_ptr<const SymbolicFactorization> symbolic;
   };
 
   bool take_next_step();
@@ -98,6 +81,7 @@ template <class T> class Strategy {
   void start_over();
   void match(const EntrySizes& entries);
   void give_up_cholesky();
+  AssemblyTree tree_for_recipe();
   void factor_by_recipe();
   PivotRules rules() const;
   bool has_outgrown_matching(Index failed);
@@ -105,19 +89,22 @@ template <class T> class Strategy {
 
   Values<T>& values_;
   Factors<T>& factors_;
+  const Communicator& comm_;
   const Pattern& pattern_;
   const Settings& settings_;
   bool for_gpu_;
 
   Recipe recipe_;
-  std::optional<Scaling> scaling_;  // which the recipe was made for
+  std::optional<Scaling> scaling_;  // that the recipe was made for
   std::optional<Checkpoint> checkpoint_;
-  std::shared_ptr<const Analysis> analysis_;
+  std::shared_ptr<const OrderedTree> unmatched_tree_;  // null until it is needed
   Regularization regularization_;
-  FactorStatus plain_status_;   // of the latest factors that no detour made
-  Offset matched_entries_ = 0;  // of the factors, when the matching was fresh
+  FactorStatus plain_status_;   // describes the latest factors that no detour made
+  Offset matched_entries_ = 0;  // the entries of the factors when the matching was fresh
   bool started_in_single_precision_ = settings_.low_precision;
-  bool is_planned_ = false, is_factored_ = false;
+  bool has_read_values_ = false;
+  bool is_analyzed_ = false;  // the symbolic factorization of the factors suits the recipe
+  bool is_factored_ = false;
 };
 
 }  // namespace frond

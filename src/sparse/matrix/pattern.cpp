@@ -101,12 +101,6 @@ void trace_sources(Pattern& pattern, const Lists& origins, int threads) {
   pattern.sources = std::move(sources);
 }
 
-std::span<const Index> sources_of(const Pattern& pattern, Index k) {
-  const Index* sources = pattern.sources.data();
-  if (pattern.source_starts.empty()) return {sources + k, sources + k + (sources[k] != none)};
-  return {sources + pattern.source_starts[k], sources + pattern.source_starts[k + 1]};
-}
-
 }  // namespace
 
 Pattern read_pattern(const PatternView& view, int threads) {
@@ -145,7 +139,7 @@ bool matches(const Pattern& pattern, const PatternView& view, int threads) {
     const Index begin = stores(conventions.storage, 1, 0) ? pattern.starts[i] : pattern.diagonal[i];
     const Index end = stores(conventions.storage, 0, 1) ? pattern.starts[i + 1] : pattern.diagonal[i] + 1;
     for (Index k = begin; k < end && same.load(std::memory_order_relaxed); ++k)
-      for (const Index source : sources_of(pattern, k))
+      for (const Index source : pattern.sources_of(k))
         if (!lies_at(source, i, pattern.columns[k])) same = false;
   });
   return same;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <frond/matrix.hpp>
 #include <mutex>
+#include <span>
 
 #include "misc/array.hpp"
 #include "misc/derived_cache.hpp"
@@ -47,9 +48,13 @@ struct Pattern {
   bool is_padding(Index k) const {
     return source_starts.empty() ? sources[k] == none : source_starts[k] == source_starts[k + 1];
   }
+  // Returns the numbers of the caller's values that entry k sums.
+  std::span<const Index> sources_of(Index k) const {
+    if (source_starts.empty()) return {sources.data() + k, std::size_t(sources[k] != none)};
+    return {sources.data() + source_starts[k], sources.data() + source_starts[k + 1]};
+  }
+
   void find_mirrors() const;
-  // For a caller that has needed them once, while no other thread uses the pattern.
-  void forget_mirrors() const { mirrors->are_known = false, mirrors->entries = Array<Index>(); }
 };
 
 // Checks a view whose arrays are in host memory. PatternRows and entries are limited to 2^31 - 1 each.

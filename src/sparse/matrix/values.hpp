@@ -4,11 +4,11 @@
 #include <span>
 
 #include "misc/scalar.hpp"
-#include "sparse/matrix/pattern.hpp"
+#include "sparse/matrix/entry_sizes.hpp"
 
 namespace frond {
 
-// Each is the first entry of the pattern with that fault, or `none`. Roundoff is no fault.
+// Each member is the first entry of the pattern with that fault, or `none`. Roundoff is no fault.
 struct ValueFaults {
   Index not_finite = none;
   Index not_positive = none;  // on the diagonal
@@ -32,13 +32,7 @@ enum class Scaling {
 // A diagonal entry is weak below this fraction of the largest in its scaled column.
 constexpr double weak_diagonal = 0.01;
 
-// In host memory. The scaled matrix has the magnitudes row_scales[i] * sizes[k] * column_scales[j].
-struct EntrySizes {
-  Array<double> sizes;  // in the pattern's order
-  Array<double> row_scales;
-  Array<double> column_scales;
-};
-
+// On several ranks the calls are collective, and the whole arrays that they take or return are the first rank's.
 template <class T> class Values {
  public:
   virtual ~Values() = default;
@@ -48,7 +42,7 @@ template <class T> class Values {
 
   // Scales are powers of two, so they add no roundoff.
   virtual void equilibrate(Scaling scaling) = 0;
-  // Of the latest equilibration.
+  // Whether the latest equilibration has left one.
   virtual bool has_weak_diagonal() = 0;
   // The ratio of the largest diagonal entry to the smallest, as the scales tell it. It leaves out the rows of
   // constraints, whose diagonal is weak, and those of penalties, which hold little else.
@@ -57,9 +51,9 @@ template <class T> class Values {
   virtual void seed_scales(std::span<const double> column_scales) = 0;
 
   virtual EntrySizes sizes() = 0;
-  // All the values, in the pattern's order and in host memory. It allocates nothing on a device.
+  // Returns all the values, in the pattern's order and in host memory. It allocates nothing on a device.
   virtual Array<T> all() = 0;
-  // The values of a few of the pattern's entries, in host memory.
+  // Returns the values of a few of the pattern's entries, in host memory.
   virtual Array<T> pick(const Array<Index>& entries) = 0;
 };
 

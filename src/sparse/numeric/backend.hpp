@@ -1,3 +1,7 @@
+// The interface of a back end: the host's (host/), a GPU's (cuda/), or that of several ranks (distributed/).
+//
+// A back end makes the three things that a solver works with. Only the Factorization is particular to it: the System
+// and the TileOperations are written once, over the executor that the host and the GPU each have.
 #pragma once
 
 #include <frond/report.hpp>
@@ -9,16 +13,16 @@
 
 namespace frond {
 
-// The plan and the scatter must outlive the factorization.
+// What to make a factorization for. The symbolic factorization and the assembly map must outlive it.
 struct FactorSpec {
   const SymbolicFactorization& symbolic;
   const AssemblyMap& assembly_map;
   Method method;
-  bool low_precision;             // in single precision, for a matrix in double
-  Offset shared_index_bytes = 0;  // of the host's index arrays that the system reads, and so copies to a device
-  bool on_host_arrays = false;    // it takes pointers to host memory, wherever it works
+  bool low_precision;             // the factors are in single precision, for a matrix in double
+  Offset shared_index_bytes = 0;  // the size of the index arrays that the system copies to a device
+  bool on_host_arrays = false;    // the factorization takes pointers to host memory, wherever it works
   const Monitor* monitor = nullptr;
-  bool whole_front = false;  // as the first PivotRules are expected to say
+  bool whole_front = false;  // what the first PivotRules are expected to say
 
   template <class T> int scalar_bytes() const { return sizeof(T) / (low_precision ? 2 : 1); }
 };
@@ -28,17 +32,18 @@ template <class T> class Backend {
  public:
   virtual ~Backend() = default;
 
+  // Where the factors are.
   virtual Device device() const = 0;
+  // Where the system keeps its values and vectors. It can use the caller's arrays there, and in host memory.
+  virtual Device device_of_system() const { return device(); }
   // Everything that a back end makes is used and destroyed, and the back end itself is destroyed, while the calling
   // thread holds the result. Throws if the device has shut down.
   virtual std::shared_ptr<void> enter() const = 0;
 
   virtual std::unique_ptr<System<T>> make_system(const Pattern& pattern) = 0;
-  // Of the one last described.
+  // The specification must be the one that was last described.
   virtual std::unique_ptr<Factorization<T>> make_factorization(const FactorSpec& spec) = 0;
-  // Otherwise the scatter may go once the factorization is made.
-  virtual bool reads_scatter_later() const { return true; }
-  // For fronts that ranks share. Its work is ordered with that of the factorizations.
+  // Makes the operations for fronts that ranks share. Their work is ordered with that of the factorizations.
   virtual std::unique_ptr<TileOperations<T>> make_tile_operations() = 0;
 
   // Fills in the device and adds the memory of a factorization, and of a system of the given size.
@@ -48,7 +53,7 @@ template <class T> class Backend {
 };
 
 template <class T> std::unique_ptr<Backend<T>> make_host_backend(int threads);
-// For a block of rows. The blocks named x that a residual reads go on with the ghosts' rows.
+// Makes the system for a block of rows. The blocks named x that a residual reads go on with the ghosts' rows.
 template <class T> std::unique_ptr<System<T>> make_host_system(const Pattern& rows, Ghosts<T>& ghosts, int threads);
 
 }  // namespace frond

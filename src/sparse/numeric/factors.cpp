@@ -11,6 +11,18 @@ template <class... Arrays> Offset bytes_of(const Arrays&... arrays) {
   return (Offset(arrays.size() * sizeof(typename Arrays::value_type)) + ...);
 }
 
+// The two assembly maps are cached as two types, so that both last as long as what the back ends derive from them.
+template <bool symmetric> struct CachedAssemblyMap : AssemblyMap {};
+
+template <bool symmetric>
+std::shared_ptr<const AssemblyMap> shared_assembly_map(const Pattern& pattern, const SymbolicFactorization& symbolic,
+                                                       int threads) {
+  using Cached = CachedAssemblyMap<symmetric>;
+  return symbolic.derived.find_or_make<Cached>(symmetric, [&] {
+    return std::make_shared<Cached>(Cached{make_assembly_map(pattern, symbolic, symmetric, threads)});
+  });
+}
+
 }  // namespace
 
 template <class T> void Factors<T>::release() {
@@ -19,12 +31,21 @@ template <class T> void Factors<T>::release() {
   status_ = {};
 }
 
-template <class T> void Factors<T>::set_tree(AssemblyTree tree) {
+template <class T> void Factors<T>::set_symbolic(std::shared_ptr<const SymbolicFactorization> symbolic) {
+  release();
+  assembly_map_.reset();
+  symbolic_ = std::move(symbolic);
+}
+
+template <class T> void Factors<T>::set_tree(const std::function<AssemblyTree()>& make_tree) {
+  auto made = std::make_shared<SymbolicFactorization>();
+  comm_.on_first([&] { made->tree = make_tree(); });
+
   const Stopwatch stopwatch;
   const Traced traced(monitor_, "index maps");
-  release();
-  assembly_map_ = {};
-  symbolic_ = symbolic_factorization(pattern_, std::move(tree), threads_);
+  set_symbolic(nullptr);
+  comm_.on_first([&] { *made = symbolic_factorization(pattern_, std::move(made->tree), threads_); });
+  symbolic_ = std::move(made);
   setup_seconds_ += stopwatch.seconds();
 }
 
@@ -33,57 +54,79 @@ template <class T> void Factors<T>::set_method(Method method, bool low_precision
   whole_front_ = whole_front;
   if (method == method_ && low_precision == low_precision_) return;
   release();
-  if (symmetric() != (method != Method::lu)) assembly_map_ = {};
-  method_ = method, low_precision_ = low_precision;
+  if (assembly_map_ && symmetric() != (method != Method::lu)) {
+    assembly_map_.reset();
+    // A copy leaves behind the other map and all that was derived from it, which no other solver is there to use.
+    if (symbolic_.use_count() == 1) symbolic_ = std::make_shared<SymbolicFactorization>(*symbolic_);
+  }
+  method_ = method;
+  low_precision_ = low_precision;
 }
 
 template <class T> FactorSpec Factors<T>::spec() {
-  if (assembly_map_.starts.empty()) assembly_map_ = make_assembly_map(pattern_, symbolic_, symmetric(), threads_);
-  // The mirror entries, and a second order, serve only a matrix that is stored in full.
+  if (!assembly_map_ && comm_.size() == 1) {
+    assembly_map_ = symmetric() ? shared_assembly_map<true>(pattern_, *symbolic_, threads_)
+                                : shared_assembly_map<false>(pattern_, *symbolic_, threads_);
+  } else if (!assembly_map_) {
+    // Each rank gets its part of the map, so the whole is not kept.
+    assembly_map_ = std::make_shared<AssemblyMap>(
+        comm_.is_first() ? make_assembly_map(pattern_, *symbolic_, symmetric(), threads_) : AssemblyMap());
+  }
+  // The transpose map, and a second order, serve only a matrix that is stored in full.
   const bool full = pattern_.conventions.storage == Storage::full;
-  const Offset shared =
+  const Offset index_bytes =
       bytes_of(pattern_.starts, pattern_.columns, pattern_.diagonal, pattern_.sources, pattern_.source_starts,
-               tree().row_order, assembly_map_.starts, assembly_map_.sources) +
-      (full ? bytes_of(pattern_.mirrors->entries, tree().column_order) : 0);
-  return {symbolic_, assembly_map_, method_, low_precision_, shared, false, monitor_, whole_front_};
+               tree().row_order, assembly_map_->starts, assembly_map_->sources) +
+      (full ? bytes_of(pattern_.columns, tree().column_order) : 0);
+  return {*symbolic_, *assembly_map_, method_, low_precision_, index_bytes, false, monitor_, whole_front_};
 }
 
 template <class T> const Report& Factors<T>::description() {
   if (description_) return *description_;
-  const Cost cost = cost_of(symbolic_, symmetric());
+  struct Size {
+    Index fronts;
+    Cost cost;
+  };
+  const Size size = comm_.on_first([&] { return Size{symbolic_->fronts(), cost_of(*symbolic_, symmetric())}; });
   Report report;
   report.method = method_;
-  report.fronts = symbolic_.fronts();
-  report.largest_front = cost.largest_front;
-  report.factor_entries = cost.factor_entries;
-  report.flops = cost.flops;
+  report.fronts = size.fronts;
+  report.largest_front = size.cost.largest_front;
+  report.factor_entries = size.cost.factor_entries;
+  report.flops = size.cost.flops;
 
-  const AssemblyMap& lines = spec().assembly_map;
-  report.host_bytes =
-      bytes_of(pattern_.starts, pattern_.columns, pattern_.mirrors->entries, pattern_.diagonal, pattern_.sources,
-               pattern_.source_starts, symbolic_.update_rows, symbolic_.relative_indices, tree().row_order,
-               tree().column_order, lines.starts, lines.local, lines.sources);
-  // The values as given and as packed; for each row two vectors, two positions, three scales and two sums.
+  const FactorSpec wanted = spec();
+  const AssemblyMap& map = wanted.assembly_map;
+  report.host_bytes = bytes_of(pattern_.starts, pattern_.columns, pattern_.diagonal, pattern_.sources,
+                               pattern_.source_starts, symbolic_->update_rows, symbolic_->relative_indices,
+                               tree().row_order, tree().column_order, map.starts, map.local, map.sources) +
+                      (pattern_.conventions.storage == Storage::full ? bytes_of(pattern_.columns) : 0);
+  // The system holds the values as given and as packed, and for each row two vectors, two positions, three scales and
+  // two sums.
   const std::size_t system_bytes =
-      (pattern_.entries() + lines.sources.size() * (low_precision_ ? 3 : 2) / 2) * sizeof(T) +
+      (pattern_.columns.size() + map.sources.size() * (low_precision_ ? 3 : 2) / 2) * sizeof(T) +
       pattern_.n * (2 * sizeof(T) + 2 * sizeof(Index) + 5 * sizeof(double));
-  backend_.describe(spec(), Offset(system_bytes), report);
+  backend_.describe(wanted, Offset(system_bytes), report);
   return description_.emplace(std::move(report));
 }
 
+template <class T> void Factors<T>::allocate() {
+  const Stopwatch stopwatch;
+  const Traced traced(monitor_, "allocation");
+  // An analysis of its own has freed much, in pieces that are too small for the factors.
+  constexpr std::size_t few_entries = 1 << 20;
+  if (description().device == Device::cpu() && pattern_.columns.size() > few_entries && symbolic_.use_count() == 1)
+    malloc_trim(0);
+  system_.set_order(tree(), spec().assembly_map);
+  factorization_ = backend_.make_factorization(spec());
+  if (comm_.size() > 1) assembly_map_.reset();
+  setup_seconds_ += stopwatch.seconds();
+}
+
 template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rules, double shift) {
-  if (pattern_.n == 0) return status_;
-  if (!factorization_) {
-    const Stopwatch stopwatch;
-    const Traced traced(monitor_, "allocation");
-    // The analysis has freed much, in pieces that are too small for the factors.
-    constexpr Index few_entries = 1 << 20;
-    if (description().device == Device::cpu() && pattern_.entries() > few_entries) malloc_trim(0);
-    system_.set_order(tree(), spec().assembly_map);
-    factorization_ = backend_.make_factorization(spec());
-    if (!backend_.reads_scatter_later()) assembly_map_ = {};
-    setup_seconds_ += stopwatch.seconds();
-  }
+  if (n_ == 0) return status_;
+  if (factorization_ && !factorization_->accepts(rules)) release();
+  if (!factorization_) allocate();
   monitor_->report(Phase::factorization);
   const Traced traced(monitor_, "factorization");
   ++count_;
@@ -94,7 +137,7 @@ template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rule
 }
 
 template <class T> void Factors<T>::apply(const Equations<T>& equations, T* w) {
-  const Traced traced(monitor_, "sweeps");
+  const Traced traced(monitor_, "triangular solves");
   ++applications_;
   applied_columns_ += equations.columns;
   const bool transposed = !symmetric() && equations.operation != Operation::plain;

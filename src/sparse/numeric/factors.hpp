@@ -1,38 +1,57 @@
 #pragma once
 
-#include "sparse/accuracy/settings.hpp"
+#include <optional>
+
+#include "misc/comm/communicator.hpp"
 #include "sparse/numeric/backend.hpp"
 
 namespace frond {
 
-// One solver's plan, and the factors made by it. Each is rebuilt only when what it depends on changes.
+// The symbolic factorization that one solver is using, and the numeric factors that its back end has made by it. The
+// factors are allocated again only when the symbolic factorization or the method changes.
+//
+// On several ranks only the first has the pattern and the symbolic factorization, and those of the others are empty.
+// The status and the description are the same on all.
 template <class T> class Factors {
  public:
-  Factors(Backend<T>& backend, System<T>& system, const Pattern& pattern, const Settings& settings)
-      : backend_(backend), system_(system), pattern_(pattern), threads_(settings.threads), monitor_(settings.monitor) {}
+  // The arguments must outlive it. `n` is the order of the whole matrix.
+  Factors(Backend<T>& backend, System<T>& system, const Communicator& comm, const Pattern& pattern, Index n,
+          int threads, const Monitor* monitor)
+      : backend_(backend),
+        system_(system),
+        comm_(comm),
+        pattern_(pattern),
+        n_(n),
+        threads_(threads),
+        monitor_(monitor) {}
 
-  void set_tree(AssemblyTree tree);
+  void set_symbolic(std::shared_ptr<const SymbolicFactorization> symbolic);
+  // Makes a symbolic factorization of its own from the tree that make_tree() returns on the first rank.
+  void set_tree(const std::function<AssemblyTree()>& make_tree);
   // Factors that exist outlast a change of `whole_front`, which only tells the back end what to prepare for.
   void set_method(Method method, bool low_precision, bool whole_front);
-  Index n() const { return pattern_.n; }
-  const SymbolicFactorization& symbolic() const { return symbolic_; }
-  const AssemblyTree& tree() const { return symbolic_.tree; }
+
+  const Communicator& comm() const { return comm_; }
+  Index n() const { return n_; }
+  const std::shared_ptr<const SymbolicFactorization>& symbolic() const { return symbolic_; }
+  const AssemblyTree& tree() const { return symbolic_->tree; }
   Method method() const { return method_; }
   bool symmetric() const { return method_ != Method::lu; }
   bool is_self_adjoint() const { return is_complex<T> ? is_hermitian(method_) : symmetric(); }
   bool low_precision() const { return low_precision_; }
   double epsilon() const { return low_precision_ ? frond::epsilon<float> : frond::epsilon<T>; }
+
   // The one of A^T and A^H that the factors solve with. The other is the same system for the conjugates of b and x.
   Operation reverse() const {
     return is_complex<T> && is_hermitian(method_) ? Operation::conjugate_transpose : Operation::transpose;
   }
-  // Without their right-hand sides.
+  // Returns the equations that the factors solve for op(A), as yet without right-hand sides.
   Equations<T> equations_for(Operation operation, Index columns) const {
     const bool plain = operation == Operation::plain;
     return {plain ? operation : reverse(), columns, {.conjugated = !plain && operation != reverse()}};
   }
 
-  // The report's method, device, work and memory. Allocates no factors.
+  // Returns a report with the method, the device, the work and the memory. It allocates no factors.
   const Report& description();
 
   // Factors A + shift I, as A is scaled now.
@@ -40,12 +59,14 @@ template <class T> class Factors {
   double shift() const { return shift_; }
   const PivotRules& rules() const { return rules_; }
   const FactorStatus& status() const { return status_; }
+  // Collective. Only the first rank gets them.
   Pivots<T> pivots() const { return factorization_ ? factorization_->pivots() : Pivots<T>(); }
-  // Both sweeps, in place.
+
+  // Runs the forward and the backward solve, in place.
   void apply(const Equations<T>& equations, T* w);
 
-  // So far: the factorizations; their applications, and the columns of those; the time spent on anything but
-  // arithmetic.
+  // These count the work so far: factorizations, applications of the factors, the columns of those, and the time spent
+  // on anything but arithmetic.
   Offset count() const { return count_; }
   Offset applications() const { return applications_; }
   Offset applied_columns() const { return applied_columns_; }
@@ -53,19 +74,24 @@ template <class T> class Factors {
 
  private:
   FactorSpec spec();
+  void allocate();
   void release();
 
   Backend<T>& backend_;
   System<T>& system_;
+  const Communicator& comm_;
   const Pattern& pattern_;
+  Index n_;
   int threads_;
   const Monitor* monitor_;
+
   Method method_ = Method::lu;
   bool low_precision_ = false, whole_front_ = false;
-  SymbolicFactorization symbolic_;
-  AssemblyMap assembly_map_;  // empty until needed
+  std::shared_ptr<const SymbolicFactorization> symbolic_;
+  std::shared_ptr<const AssemblyMap> assembly_map_;  // null until it is needed
   std::optional<Report> description_;
   std::unique_ptr<Factorization<T>> factorization_;
+
   PivotRules rules_;
   double shift_ = 0;
   FactorStatus status_;

@@ -87,8 +87,12 @@ template <class T> class System {
   virtual void store(const T* x, bool conjugated, DenseView<T> solution, T* scratch) = 0;
 
   virtual std::shared_ptr<T> allocate(Index columns) = 0;
-  // Between any two of the host's and the back end's blocks.
+  // Copies one block to another, and waits.
   virtual void copy(Index columns, const T* from, T* to) = 0;
+  // The same from and to an array in host memory. On several ranks that array has all the rows, and is the first
+  // rank's.
+  virtual void copy_from_host(Index columns, const T* whole, T* block) { copy(columns, whole, block); }
+  virtual void copy_to_host(Index columns, const T* block, T* whole) { copy(columns, block, whole); }
   // Column by column: y = alpha u + beta y, where a zero beta ignores y; and u^H v.
   virtual void combine(Index columns, const Coefficients<T>& alpha, const T* u, const Coefficients<T>& beta, T* y) = 0;
   virtual void conjugate(Index columns, T* y) = 0;

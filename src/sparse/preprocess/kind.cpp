@@ -49,24 +49,39 @@ Kind assume_kind(const Pattern& pattern, Kind declared, bool complex) {
   return complex && stored_hermitian(pattern) ? Kind::hermitian : Kind::symmetric;
 }
 
-template <class T> bool sample_is_indefinite(const Pattern& pattern, Values<T>& values) {
+namespace {
+
+// The upper triangle of a principal submatrix.
+struct Sample {
+  Index n = 0;
+  Array<Index> entries;  // of the pattern
+  Array<Index> places;   // of those entries in a row-major array
+};
+
+Sample sample_around_a_row(const Pattern& pattern) {
   std::vector<Index> rows = sample_ball(pattern, 160).rows;
   std::ranges::sort(rows);
-  const auto n = Index(rows.size());
-  Array<Index> entries, places;
-  for (Index p = 0; p < n; ++p) {
+  Sample sample{Index(rows.size())};
+  for (Index p = 0; p < sample.n; ++p) {
     const Index *first = pattern.columns.data(), *end = first + pattern.starts[rows[p] + 1];
-    for (Index q = p; q < n; ++q)
-      if (const Index* column = std::lower_bound(first + pattern.diagonal[rows[p]], end, rows[q]);
-          column != end && *column == rows[q])
-        entries.push_back(Index(column - first)), places.push_back(p * n + q);
+    for (Index q = p; q < sample.n; ++q) {
+      const Index* column = std::lower_bound(first + pattern.diagonal[rows[p]], end, rows[q]);
+      if (column == end || *column != rows[q]) continue;
+      sample.entries.push_back(Index(column - first));
+      sample.places.push_back(p * sample.n + q);
+    }
   }
-  const Array<T> picked = values.pick(entries);
-  std::vector<Wide<T>> upper(std::size_t(n) * n, 0);
-  for (std::size_t k = 0; k < picked.size(); ++k) upper[places[k]] = Wide<T>(picked[k]);
+  return sample;
+}
 
+// Eliminates the sample as Cholesky would.
+template <class T> bool has_negative_pivot(const Sample& sample, const Array<T>& values) {
+  const Index n = sample.n;
+  std::vector<Wide<T>> upper(std::size_t(n) * n, 0);
+  for (std::size_t k = 0; k < values.size(); ++k) upper[sample.places[k]] = Wide<T>(values[k]);
   // The margin keeps roundoff from condemning a matrix that is only ill-conditioned.
   for (Index p = 0; p < n; ++p) upper[p * n + p] *= 1 + std::sqrt(double{epsilon<T>});
+
   for (Index p = 0; p < n; ++p) {
     const Wide<T>* row = &upper[p * n];
     if (real_part(row[p]) <= 0) return true;
@@ -79,7 +94,15 @@ template <class T> bool sample_is_indefinite(const Pattern& pattern, Values<T>& 
   return false;
 }
 
-#define INSTANTIATE(T) template bool sample_is_indefinite(const Pattern&, Values<T>&);
+}  // namespace
+
+template <class T> bool sample_is_indefinite(const Communicator& comm, const Pattern& pattern, Values<T>& values) {
+  const Sample sample = comm.is_first() ? sample_around_a_row(pattern) : Sample();
+  const Array<T> picked = values.pick(sample.entries);
+  return comm.on_first([&] { return has_negative_pivot(sample, picked); });
+}
+
+#define INSTANTIATE(T) template bool sample_is_indefinite(const Communicator&, const Pattern&, Values<T>&);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 
 Method method_for(Kind kind, bool complex) {

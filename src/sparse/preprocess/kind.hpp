@@ -4,6 +4,7 @@
 #include <frond/report.hpp>
 #include <string>
 
+#include "misc/comm/communicator.hpp"
 #include "sparse/matrix/values.hpp"
 
 namespace frond {
@@ -12,16 +13,16 @@ namespace frond {
 // definite if the matrix may be so, being Hermitian with a positive diagonal, unless another kind was declared.
 Kind find_kind(const Pattern& pattern, const ValueFaults& faults, Kind declared, bool complex);
 
-// The kind to plan for before there are values.
+// Returns the kind to analyze for before there are values.
 Kind assume_kind(const Pattern& pattern, Kind declared, bool complex);
 
-// Whether a small principal submatrix of a Hermitian matrix already has a negative pivot. It takes a fraction of a
-// millisecond, and spares wave equations a Cholesky factorization that would fail.
-template <class T> bool sample_is_indefinite(const Pattern& pattern, Values<T>& values);
+// Collective. Tells whether a small principal submatrix of a Hermitian matrix already has a negative pivot. It takes a
+// fraction of a millisecond, and spares wave equations a Cholesky factorization that would fail.
+template <class T> bool sample_is_indefinite(const Communicator& comm, const Pattern& pattern, Values<T>& values);
 
 Method method_for(Kind kind, bool complex);
 
-// "row 3, column 5", in the caller's numbering and triangle.
+// Returns "row 3, column 5", in the caller's numbering and triangle.
 std::string name_entry(const Pattern& pattern, Index entry);
 
 }  // namespace frond

@@ -45,10 +45,10 @@ bool DeviceChoice::may_do_without(const Error& error) const {
 }
 
 bool DeviceChoice::gpu_before_ordering(const Pattern& pattern) const {
-  if (type_ != Device::Type::automatic) return needs_gpu();
+  if (type_ != Device::Type::automatic || on_device_) return gpu_for_any_work();
   // No mesh takes more than this, which spares small matrices the guess.
   const double most_flops = 100 * std::pow(pattern.n, 2);
-  return on_device_ || (gpu_for(most_flops) && !is_likely_to_be_matched(pattern) && gpu_for(guess_flops(pattern)));
+  return gpu_for(most_flops) && !is_likely_to_be_matched(pattern) && gpu_for(guess_flops(pattern));
 }
 
 bool DeviceChoice::gpu_for(double flops) const {

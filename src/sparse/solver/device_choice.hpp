@@ -36,7 +36,10 @@ class DeviceChoice {
   bool needs_gpu() const { return type_ == Device::Type::gpu; }
   bool may_do_without(const Error& error) const;
 
-  // Before the ordering, which can then hide the GPU's start-up.
+  // Whether a GPU is demanded, or is allowed and already holds the data.
+  bool gpu_for_any_work() const { return type_ == Device::Type::automatic ? on_device_ : needs_gpu(); }
+
+  // Whether to take a GPU before the ordering, which can then hide its start-up.
   bool gpu_before_ordering(const Pattern& pattern) const;
   // Whether one factorization on the CPU would take much longer than starting CUDA does.
   bool gpu_for(double flops) const;
@@ -50,7 +53,7 @@ class DeviceChoice {
   Device::Type type_;
   bool on_device_, complex_, may_choose_precision_;
   GpuRequest request_;
-  GpuRule rule_ = GpuRule::option;  // for the device that the request names
+  GpuRule rule_ = GpuRule::option;  // what named the device of the request
 };
 
 }  // namespace frond

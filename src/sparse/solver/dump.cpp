@@ -22,7 +22,10 @@ template <class Append> void write_lines(const std::string& path, std::string te
   std::ofstream file(path);
   for (Offset k = 0; k < lines && file; ++k) {
     append_line(text, k);
-    if (text.size() > 1 << 16) file << text, text.clear();
+    if (text.size() > 1 << 16) {
+      file << text;
+      text.clear();
+    }
   }
   if (!(file << text << std::flush)) cannot_write(path);
 }
@@ -31,49 +34,55 @@ template <class T> void append_value(std::string& text, const T& value) {
   append_market_value(text, reinterpret_cast<const Real<T>*>(&value), is_complex<T>);
 }
 
-}  // namespace
+struct Coordinates {
+  Array<Index> rows, columns;
+};
 
-template <class T> void Dump<T>::keep_pattern(const PatternView& view, Index entries) {
-  if (parent_.empty()) return;
-  n_ = view.n;
-  storage_ = view.conventions.storage;
-  rows_.resize(entries), columns_.resize(entries);
-  const IndexReader outer(view.outer, view.conventions.base), inner(view.inner, view.conventions.base);
-  for (Index k = 0, line = 0; k < entries; ++k) {
-    while (view.format != Format::triplets && k >= outer[line + 1]) ++line;
-    rows_[k] = view.format == Format::triplets ? outer[k] : line;
-    columns_[k] = inner[k];
-  }
-  if (view.format == Format::csc) rows_.swap(columns_);
-  // Matrix Market stores the lower triangle.
-  if (!stores(storage_, 1, 0)) rows_.swap(columns_);
+// Returns where each of the caller's values lies, counted from 0. Of two triangles Matrix Market stores the lower.
+Coordinates coordinates_of_values(const Pattern& pattern) {
+  Coordinates places{Array<Index>(pattern.given_entries), Array<Index>(pattern.given_entries)};
+  const Storage storage = pattern.conventions.storage;
+  for (Index i = 0; i < pattern.n; ++i)
+    for (Index k = pattern.starts[i]; k < pattern.starts[i + 1]; ++k) {
+      if (!stores(storage, i, pattern.columns[k])) continue;
+      for (const Index source : pattern.sources_of(k)) {
+        places.rows[source] = i;
+        places.columns[source] = pattern.columns[k];
+      }
+    }
+  if (!stores(storage, 1, 0)) places.rows.swap(places.columns);
+  return places;
 }
 
-template <class T> void Dump<T>::write_matrix(const T* values) {
-  if (parent_.empty()) return;
-  const DenseView<const T> given(values, std::ssize(rows_));
-  StagedView reachable(given, Device::cpu(), stream_);
-  reachable.fetch();
-  const T* host = reachable.view(given).data;
+}  // namespace
 
+template <class T> void Dump<T>::write_matrix(const Pattern& pattern, std::span<const T> values) {
+  if (parent_.empty()) return;
+  const DenseView<const T> given(values);
+  StagedView staged(given, Device::cpu(), stream_);
+  staged.fetch();
+  const T* host = staged.view(given).data;
   std::error_code absent;
   std::filesystem::remove(path_of("b.mtx"), absent);  // it belonged to the matrix before
-  const bool hermitian = is_complex<T> && storage_ >= Storage::hermitian_lower;
-  const char* symmetry = storage_ == Storage::full ? "general" : hermitian ? "hermitian" : "symmetric";
-  write_lines(path_of("A.mtx"),
-              join(market_banner("coordinate", is_complex<T>, symmetry), n_, ' ', n_, ' ', given.rows, '\n'),
-              given.rows, [&](std::string& text, Offset k) {
-                text += std::to_string(rows_[k] + 1) + ' ' + std::to_string(columns_[k] + 1) + ' ';
-                const bool is_conjugated = storage_ == Storage::hermitian_upper && rows_[k] != columns_[k];
-                append_value(text, conjugate_if(is_conjugated, host[k]));
-              });
+
+  const Coordinates places = coordinates_of_values(pattern);
+  const Storage storage = pattern.conventions.storage;
+  const bool hermitian = is_complex<T> && storage >= Storage::hermitian_lower;
+  const char* symmetry = storage == Storage::full ? "general" : hermitian ? "hermitian" : "symmetric";
+  const std::string header =
+      join(market_banner("coordinate", is_complex<T>, symmetry), pattern.n, ' ', pattern.n, ' ', given.rows, '\n');
+  write_lines(path_of("A.mtx"), header, given.rows, [&](std::string& text, Offset k) {
+    text += std::to_string(places.rows[k] + 1) + ' ' + std::to_string(places.columns[k] + 1) + ' ';
+    const bool is_conjugated = storage == Storage::hermitian_upper && places.rows[k] != places.columns[k];
+    append_value(text, conjugate_if(is_conjugated, host[k]));
+  });
 }
 
 template <class T> void Dump<T>::write_right_hand_sides(DenseView<const T> b, Operation operation) {
   if (parent_.empty()) return;
-  StagedView reachable(b, Device::cpu(), stream_);
-  reachable.fetch();
-  const DenseView<const T> host = reachable.view(b);
+  StagedView staged(b, Device::cpu(), stream_);
+  staged.fetch();
+  const DenseView<const T> host = staged.view(b);
   constexpr std::array flags{"", " --transpose", " --conjugate-transpose"};
   const std::string header =
       join(market_banner("array", is_complex<T>), "% frond solve A.mtx --rhs b.mtx", flags[int(operation)],

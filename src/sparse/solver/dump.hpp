@@ -7,6 +7,8 @@
 #include "misc/array.hpp"
 #include "misc/types.hpp"
 
+#include "sparse/matrix/pattern.hpp"
+
 namespace frond {
 
 // Writes A.mtx and b.mtx in a new folder of its own inside the one named, or does nothing if that name is empty.
@@ -15,9 +17,7 @@ template <class T> class Dump {
  public:
   Dump(std::string parent, void* stream) : parent_(std::move(parent)), stream_(stream) {}
 
-  // Takes a pattern in host memory that has been checked.
-  void keep_pattern(const PatternView& view, Index entries);
-  void write_matrix(const T* values);
+  void write_matrix(const Pattern& pattern, std::span<const T> values);
   void write_right_hand_sides(DenseView<const T> b, Operation operation);
 
  private:
@@ -25,9 +25,6 @@ template <class T> class Dump {
 
   std::string parent_, folder_;
   void* stream_;
-  std::int64_t n_ = 0;
-  Storage storage_ = Storage::full;
-  Array<Index> rows_, columns_;  // as they are written, but from 0
 };
 
 }  // namespace frond

@@ -23,61 +23,78 @@ template <class Work> auto trying_gpu(const DeviceChoice& choice, Work work) -> 
 }
 
 template <class T>
-std::unique_ptr<Engine<T>> start_on_gpu(const DeviceChoice& choice, const Job& job, const T* values) {
+std::unique_ptr<Engine<T>> start_on_gpu(const DeviceChoice& choice, const EngineRequest<T>& request) {
   return trying_gpu(choice, [&] {
     std::unique_ptr<Backend<T>> backend;
     gpu_module().open(choice.request(), backend);
     has_started_gpu = true;
-    return std::make_unique<Engine<T>>(std::move(backend), job, values);
+    return std::make_unique<Engine<T>>(std::move(backend), request);
   });
+}
+
+template <class T> int device_of_values(const GivenValues<T>& values) {
+  return values ? device_of(values->data()) : none;
 }
 
 }  // namespace
 
-template <class T> std::unique_ptr<Engine<T>> Engine<T>::start(const Job& job, const T* values, int index_device) {
-  const int threads = job.settings.threads, values_device = device_of(values);
-  const DeviceChoice choice(job.options, values_device != none ? values_device : index_device, threads, is_complex<T>);
-  if (!choice.gpu_before_ordering(job.pattern) || !(choice.needs_gpu() || has_gpu_driver())) {
-    std::unique_ptr<Engine> host = on_host(job, values, nullptr), gpu = host->move_to_gpu(values);
+template <class T> std::unique_ptr<Engine<T>> Engine<T>::start(const EngineRequest<T>& request, int data_device) {
+  const Pattern& pattern = request.context.pattern;
+  const Settings& settings = request.context.settings;
+  const int values_device = device_of_values(request.values);
+  const DeviceChoice choice(request.options, values_device != none ? values_device : data_device, settings.threads,
+                            is_complex<T>);
+  const bool is_analyzed = request.analysis.symbolic != nullptr;
+  const bool tries_gpu = is_analyzed ? choice.gpu_for_any_work() : choice.gpu_before_ordering(pattern);
+  if (!tries_gpu || !(choice.needs_gpu() || has_gpu_driver())) {
+    // The analysis tells whether a GPU would pay after all. That makes its own recipe, unless one was given.
+    std::unique_ptr<Engine> host = on_host(request);
+    SharedAnalysis analysis = request.analysis;
+    analysis.unmatched_tree = host->factorization_->strategy.analysis().unmatched_tree;
+    std::unique_ptr<Engine> gpu = host->try_gpu(request.values, analysis);
     return gpu ? std::move(gpu) : std::move(host);
   }
 
   // Starting CUDA and uploading the matrix overlap the ordering, unless the stream means another on another thread.
   constexpr std::uintptr_t per_thread_stream = 2;
-  const bool stays_here = reinterpret_cast<std::uintptr_t>(job.options.stream) == per_thread_stream;
+  const bool stays_here = is_analyzed || reinterpret_cast<std::uintptr_t>(request.options.stream) == per_thread_stream;
   auto started = std::async(stays_here ? std::launch::deferred : std::launch::async | std::launch::deferred,
-                            [&] { return start_on_gpu(choice, job, values); });
-  std::shared_ptr<const Analysis> analysis;
-  if (!is_likely_to_be_matched(job.pattern))
-    analysis = std::make_shared<Analysis>(analyze_pattern(job.pattern, job.settings.request(true)));
-  if (std::unique_ptr<Engine> gpu = started.get(); gpu && gpu->plan_on_gpu(choice, analysis)) return gpu;
-  std::unique_ptr<Engine> host = on_host(job, values, analysis);
+                            [&] { return start_on_gpu(choice, request); });
+  EngineRequest<T> ordered = request;
+  if (!is_analyzed && !is_likely_to_be_matched(pattern))
+    ordered.analysis.unmatched_tree = std::make_shared<OrderedTree>(analyze_pattern(pattern, settings.request(true)));
+  if (std::unique_ptr<Engine> gpu = started.get()) {
+    if (!is_analyzed) gpu->factorization_->strategy.adopt(ordered.analysis);
+    if (gpu->analyze_on_gpu(choice)) return gpu;
+  }
+  std::unique_ptr<Engine> host = on_host(ordered);
   host->is_pinned_ = true;
   return host;
 }
 
 template <class T>
-std::unique_ptr<Engine<T>> Engine<T>::start_on(std::unique_ptr<Backend<T>> backend, const Job& job, const T* values) {
-  auto engine = std::make_unique<Engine>(std::move(backend), job, values);
+std::unique_ptr<Engine<T>> Engine<T>::start_on(std::unique_ptr<Backend<T>> backend, const EngineRequest<T>& request) {
+  auto engine = std::make_unique<Engine>(std::move(backend), request);
   engine->is_pinned_ = true;
-  engine->plan(nullptr);
+  engine->analyze();
   return engine;
 }
 
-template <class T>
-std::unique_ptr<Engine<T>> Engine<T>::on_host(const Job& job, const T* values,
-                                              std::shared_ptr<const Analysis> analysis) {
-  auto host = std::make_unique<Engine>(make_host_backend<T>(job.settings.threads), job, values);
-  host->plan(std::move(analysis));
+template <class T> std::unique_ptr<Engine<T>> Engine<T>::on_host(const EngineRequest<T>& request) {
+  auto host = std::make_unique<Engine>(make_host_backend<T>(request.context.settings.threads), request);
+  host->analyze();
   return host;
 }
 
 // Asking what the GPU is starts its driver, so a typical one must pay first.
-template <class T> std::unique_ptr<Engine<T>> Engine<T>::move_to_gpu(const T* values) {
-  if (is_pinned_ || backend_->device() != Device::cpu() || job_.options.device.type != Device::Type::automatic)
+template <class T>
+std::unique_ptr<Engine<T>> Engine<T>::try_gpu(GivenValues<T> values, const SharedAnalysis& analysis) {
+  if (is_pinned_ || backend_->device() != Device::cpu() || options_.device.type != Device::Type::automatic)
     return nullptr;
-  const DeviceChoice choice(job_.options, device_of(values), job_.settings.threads, is_complex<T>);
-  const Factors<T>& factors = escalation_->factors();
+  const SolverContext& context = factorization_->context;
+  const DeviceChoice choice(options_, device_of_values(values), context.settings.threads, is_complex<T>);
+  const Factors<T>& factors = factorization_->factors;
+  if (!factors.symbolic()) return nullptr;
   // A solver is taken to have as much work ahead as behind it.
   const Workload work{2 * factors.count() + 1, 2 * factors.applications() + 1, 2 * factors.applied_columns() + 1};
   const double start_seconds = has_started_gpu || current_device() != none ? warm_start_seconds : cold_start_seconds;
@@ -86,30 +103,28 @@ template <class T> std::unique_ptr<Engine<T>> Engine<T>::move_to_gpu(const T* va
   if (traits && !choice.gpu_pays(model(choice), work, *traits, start_seconds)) return nullptr;
 
   is_pinned_ = true;  // should the move fail
-  const Report own_report = job_.report;
-  std::unique_ptr<Engine> gpu = traits ? start_on_gpu(choice, job_, values) : nullptr;
-  if (gpu && gpu->plan_on_gpu(choice, escalation_->analysis())) return gpu;
-  job_.report = own_report;
-  return nullptr;
+  std::unique_ptr<Engine> gpu = traits ? start_on_gpu<T>(choice, {options_, context, values, analysis}) : nullptr;
+  return gpu && gpu->analyze_on_gpu(choice) ? std::move(gpu) : nullptr;
 }
 
 template <class T> bool Engine<T>::may_move_to_host(const Error& error) const {
   return error.code() == ErrorCode::out_of_memory && !is_pinned_ && backend_->device() != Device::cpu() &&
-         job_.options.device.type == Device::Type::automatic;
+         options_.device.type == Device::Type::automatic;
 }
 
-template <class T> std::unique_ptr<Engine<T>> Engine<T>::move_to_host(const T* values) {
+template <class T> std::unique_ptr<Engine<T>> Engine<T>::move_to_host(GivenValues<T> values) {
   const Array<T> present = values ? Array<T>() : given_values();
-  std::unique_ptr<Engine> host = on_host(job_, values ? values : present.data(), escalation_->analysis());
+  std::unique_ptr<Engine> host =
+      on_host({options_, factorization_->context, values.value_or(present), factorization_->strategy.analysis()});
   host->is_pinned_ = true;
   return host;
 }
 
-// Values in the caller's order that read as the present ones. The first of several duplicates has their sum.
+// Returns values in the caller's order that read as the present ones. The first of several duplicates has their sum.
 template <class T> Array<T> Engine<T>::given_values() {
   const auto inside = enter();
-  const Pattern& pattern = job_.pattern;
-  const Array<T> values = escalation_->values().all();
+  const Pattern& pattern = factorization_->context.pattern;
+  const Array<T> values = factorization_->system->values().all();
   Array<T> given(pattern.given_entries, T(0));
   for (Index i = 0; i < pattern.n; ++i)
     for (Index k = pattern.starts[i]; k < pattern.starts[i + 1]; ++k)
@@ -118,17 +133,25 @@ template <class T> Array<T> Engine<T>::given_values() {
   return given;
 }
 
-template <class T> WorkModel Engine<T>::model(const DeviceChoice& choice) const {
-  return {job_.report, sizeof(T), is_complex<T>, choice.has_data_on_device()};
+template <class T> WorkModel Engine<T>::model(const DeviceChoice& choice) {
+  const Pattern& pattern = factorization_->context.pattern;
+  const Report& sizes = factorization_->factors.description();
+  const Report report{.n = pattern.n,
+                      .entries = pattern.entries() - pattern.padding,
+                      .method = sizes.method,
+                      .factor_entries = sizes.factor_entries,
+                      .flops = sizes.flops};
+  return {report, sizeof(T), is_complex<T>, choice.has_data_on_device()};
 }
 
 template <class T>
-Engine<T>::Engine(std::unique_ptr<Backend<T>> backend, const Job& job, const T* values)
-    : job_(job), backend_(std::move(backend)) {
+Engine<T>::Engine(std::unique_ptr<Backend<T>> backend, const EngineRequest<T>& request)
+    : options_(request.options), backend_(std::move(backend)) {
   try {
     const auto inside = enter();
-    escalation_ = std::make_unique<Escalation<T>>(*backend_, job.pattern, job.settings, job.report);
-    if (values) read(values);
+    factorization_ = std::make_unique<CheckedFactorization<T>>(*backend_, request.context);
+    factorization_->strategy.adopt(request.analysis);
+    if (request.values) read(*request.values);
   } catch (...) {
     release();
     throw;
@@ -140,39 +163,62 @@ template <class T> Engine<T>::~Engine() { release(); }
 template <class T> void Engine<T>::release() noexcept {
   try {
     const auto inside = enter();
-    escalation_.reset();
+    factorization_.reset();
     backend_.reset();
   } catch (const std::exception&) {
     // The device has shut down and has taken its resources along. Calls to free them could crash.
-    std::ignore = escalation_.release();
+    std::ignore = factorization_.release();
     std::ignore = backend_.release();
   }
 }
 
-template <class T> void Engine<T>::read(const T* values) {
-  const Traced traced(job_.settings.monitor, "values");
-  const DenseView<const T> given(values, job_.pattern.given_entries);
-  StagedView input(given, backend_->device(), job_.options.stream);
+template <class T> void Engine<T>::read(std::span<const T> values) {
+  const Traced traced(factorization_->context.settings.monitor, "values");
+  const DenseView<const T> given(values);
+  StagedView input(given, backend_->device_of_system(), options_.stream);
   input.fetch();
   const auto inside = enter();
-  escalation_->read(input.view(given).data);
+  factorization_->read(input.view(given).data);
 }
 
-template <class T> void Engine<T>::plan(std::shared_ptr<const Analysis> analysis) {
+template <class T> void Engine<T>::analyze() {
   const auto inside = enter();
-  escalation_->analyze(std::move(analysis));
+  factorization_->strategy.analyze();
+  factorization_->factors.description();
 }
 
 // Returns whether the GPU is to be kept: it is demanded, or it has room and either holds the data or is the faster.
-template <class T> bool Engine<T>::plan_on_gpu(const DeviceChoice& choice, std::shared_ptr<const Analysis> analysis) {
+template <class T> bool Engine<T>::analyze_on_gpu(const DeviceChoice& choice) {
   return trying_gpu(choice, [&] {
     const auto inside = enter();
-    escalation_->analyze(std::move(analysis));
+    analyze();
     const GpuTraits traits = gpu_module().traits(backend_->device().index);
-    if (choice.prefers_single_precision(model(choice), traits)) escalation_->start_in_single_precision();
-    return choice.needs_gpu() || (backend_->can_hold(job_.report) &&
+    if (choice.prefers_single_precision(model(choice), traits)) {
+      factorization_->strategy.start_in_single_precision();
+      analyze();
+    }
+    return choice.needs_gpu() || (backend_->can_hold(factorization_->factors.description()) &&
                                   (choice.has_data_on_device() || choice.gpu_pays(model(choice), {}, traits, 0)));
   });
+}
+
+template <class T> void Engine<T>::describe(Report& report) {
+  const auto inside = enter();
+  const Strategy<T>& strategy = factorization_->strategy;
+  const Report& description = factorization_->factors.description();
+  report.kind = strategy.kind();
+  report.ordering = strategy.recipe().ordering;
+  report.steps = strategy.steps();
+  report.method = description.method;
+  report.device = description.device;
+  report.device_name = description.device_name;
+  report.fronts = description.fronts;
+  report.largest_front = description.largest_front;
+  report.factor_entries = description.factor_entries;
+  report.flops = description.flops;
+  report.host_bytes = description.host_bytes;
+  report.device_bytes = description.device_bytes;
+  report.rank_bytes = description.rank_bytes;
 }
 
 #define INSTANTIATE(T) template class Engine<T>;

@@ -1,59 +1,70 @@
-// A back end with the work that it holds, and the choice between the host's and a GPU's.
+// A back end with the factorization that it holds, and the choice between the host's and a GPU's.
 #pragma once
 
-#include "sparse/accuracy/escalation.hpp"
+#include "sparse/accuracy/checked_factorization.hpp"
 #include "sparse/solver/device_choice.hpp"
 
 namespace frond {
 
-// One solver's own, which outlive its engine.
-struct Job {
+// This rank's values, in any memory, if the caller has given values. The pointer is null on a rank that has none of
+// them.
+template <class T> using GivenValues = std::optional<std::span<const T>>;
+
+// What an engine starts from. The options and all that the context refers to must outlive the engine.
+template <class T> struct EngineRequest {
   const Options& options;
-  const Pattern& pattern;
-  const Settings& settings;
-  Report& report;
+  SolverContext context;
+  GivenValues<T> values;
+  SharedAnalysis analysis;  // as far as one has been made
 };
 
+// Each way to make one has it read the values, and analyze whatever the request has not.
 template <class T> class Engine {
  public:
-  // Analyzes the pattern, and the values unless they are null. `index_device` held the caller's indices, or is `none`.
-  static std::unique_ptr<Engine> start(const Job& job, const T* values, int index_device);
+  // Chooses the back end. `data_device` has the caller's indices or earlier factors of the analysis, or is `none`.
+  static std::unique_ptr<Engine> start(const EngineRequest<T>& request, int data_device);
+  static std::unique_ptr<Engine> start_on(std::unique_ptr<Backend<T>> backend, const EngineRequest<T>& request);
 
-  // The same on a given back end.
-  static std::unique_ptr<Engine> start_on(std::unique_ptr<Backend<T>> backend, const Job& job, const T* values);
-
-  Engine(std::unique_ptr<Backend<T>> backend, const Job& job, const T* values);
+  // Reads the values, but does not analyze.
+  Engine(std::unique_ptr<Backend<T>> backend, const EngineRequest<T>& request);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  // An engine on a GPU that has read these values, once work like that done here would pay for its start. Otherwise
-  // null.
-  std::unique_ptr<Engine> move_to_gpu(const T* values);
+  // Returns an engine on a GPU that has read these values, once work like that done here would pay for its start.
+  // Otherwise it returns null.
+  std::unique_ptr<Engine> move_to_gpu(std::span<const T> values) {
+    return try_gpu(values, factorization_->strategy.analysis());
+  }
+
   // Whether the host may take over after this error.
   bool may_move_to_host(const Error& error) const;
-  // An engine on the host that has read these values or, if they are null, the present ones.
-  std::unique_ptr<Engine> move_to_host(const T* values);
+  // Returns an engine on the host that has read these values or, without any, the present ones.
+  std::unique_ptr<Engine> move_to_host(GivenValues<T> values);
 
-  // From any memory.
-  void read(const T* values);
-  // The escalation is used while the result is held.
+  void read(std::span<const T> values);
+
+  // Fills in what the recipe and the symbolic factorization decide: the method, the work and the memory.
+  void describe(Report& report);
+
+  // The factorization is used while the result of this is held.
   std::shared_ptr<void> enter() const { return backend_->enter(); }
   Backend<T>& backend() const { return *backend_; }
-  Escalation<T>& escalation() const { return *escalation_; }
+  CheckedFactorization<T>& factorization() const { return *factorization_; }
 
  private:
-  static std::unique_ptr<Engine> on_host(const Job& job, const T* values, std::shared_ptr<const Analysis> analysis);
-  void plan(std::shared_ptr<const Analysis> analysis);
-  bool plan_on_gpu(const DeviceChoice& choice, std::shared_ptr<const Analysis> analysis);
-  WorkModel model(const DeviceChoice& choice) const;
+  static std::unique_ptr<Engine> on_host(const EngineRequest<T>& request);
+  std::unique_ptr<Engine> try_gpu(GivenValues<T> values, const SharedAnalysis& analysis);
+  void analyze();
+  bool analyze_on_gpu(const DeviceChoice& choice);
+  WorkModel model(const DeviceChoice& choice);
   Array<T> given_values();
   void release() noexcept;
 
-  Job job_;
+  const Options& options_;
   bool is_pinned_ = false;  // to its back end, which was given or has no alternative
   std::unique_ptr<Backend<T>> backend_;
-  std::unique_ptr<Escalation<T>> escalation_;
+  std::unique_ptr<CheckedFactorization<T>> factorization_;
 };
 
 }  // namespace frond

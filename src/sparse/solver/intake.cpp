@@ -41,29 +41,67 @@ Settings read_settings(const Options& options, const Pattern& pattern, int threa
   return settings;
 }
 
-void check_block(const char* name, const void* data, Offset rows, Offset columns, Offset leading_dimension, Index n) {
-  if (rows != n) fail(ErrorCode::invalid_input, name, " has ", rows, " rows, but the matrix has ", n);
-  if (columns < 0) fail(ErrorCode::invalid_input, name, " has a negative number of columns: ", columns);
+void check_call(const Communicator& comm, const char* name, Operation operation) {
+  if (operation < Operation::plain || operation > Operation::conjugate_transpose)
+    fail(ErrorCode::invalid_input, "unknown operation ", int(operation));
+  if (comm.size() == 1) return;
+  struct Call {
+    std::array<char, 32> name;
+    Operation operation;
+  };
+  Call own{{}, operation};
+  std::strncpy(own.name.data(), name, own.name.size() - 1);
+  const Call first = comm.from_first(own);
+  if (own.name != first.name)
+    fail(ErrorCode::invalid_state, name, " was called while the first rank called ", first.name.data());
+  if (operation != first.operation) fail(ErrorCode::invalid_input, "the operation is not that of the first rank");
+  comm.agree();
+}
+
+namespace {
+
+struct BlockShape {
+  Offset rows, columns;
+};
+
+// Returns the shape of the whole block, from those of the ranks' parts.
+BlockShape join_shapes(const Communicator& comm, const char* name, BlockShape own) {
+  if (comm.size() == 1) return own;
+  if (own.rows < 0) fail(ErrorCode::invalid_input, name, " has a negative number of rows: ", own.rows);
+  check_entry_limit(own.rows, name);
+  const std::vector<BlockShape> parts = comm.from_all(own);
+  BlockShape whole{0, parts[0].columns};
+  for (const BlockShape& part : parts) {
+    if (part.rows > 0 && whole.rows == 0) whole.columns = part.columns;
+    if (part.rows > 0 && part.columns != whole.columns)
+      fail(ErrorCode::invalid_input, name, " has ", part.columns, " columns on one rank, but another rank gave ",
+           whole.columns);
+    whole.rows += part.rows;
+  }
+  return whole;
+}
+
+}  // namespace
+
+Offset check_block(const Communicator& comm, const char* name, const void* data, Offset rows, Offset columns,
+                   Offset leading_dimension, Offset n, RowsOf rows_of) {
+  const BlockShape whole = join_shapes(comm, name, {rows, columns});
+  if (whole.rows != n)
+    fail(ErrorCode::invalid_input, name, " has ", whole.rows, " rows, but ",
+         rows_of == RowsOf::matrix ? join("the matrix has ", n) : join("there are ", n, " Schur unknowns"));
+  if (whole.columns < 0) fail(ErrorCode::invalid_input, name, " has a negative number of columns: ", whole.columns);
   if (leading_dimension < rows)
     fail(ErrorCode::invalid_input, name, " has the leading dimension ", leading_dimension, ", less than its ", rows,
          " rows");
   if (!data && rows > 0 && columns > 0) fail(ErrorCode::invalid_input, name, " is a null pointer");
+  comm.agree();
+  return whole.columns;
 }
 
 void check_columns(const char* name, Offset columns, Offset of_right_hand_side) {
   if (columns != of_right_hand_side)
     fail(ErrorCode::invalid_input, name, " has ", columns, " columns, but the right-hand side has ",
          of_right_hand_side);
-}
-
-void check_values(const Pattern* pattern, const void* values) {
-  if (!pattern) fail(ErrorCode::invalid_state, "refactor needs a matrix that has been analyzed or factored");
-  if (!values && pattern->given_entries > 0) fail(ErrorCode::invalid_input, "the values are a null pointer");
-}
-
-void check_operation(Operation operation) {
-  if (operation < Operation::plain || operation > Operation::conjugate_transpose)
-    fail(ErrorCode::invalid_input, "unknown operation ", int(operation));
 }
 
 // Sizes that make no sense fetch nothing, and are refused when the pattern is read.

@@ -8,15 +8,30 @@
 namespace frond {
 
 int threads_for(const Options& options);
-// A list of distinct unknowns from the options, counted from 0.
+// Returns a list of distinct unknowns from the options, counted from 0.
 std::vector<Index> read_unknowns(const char* name, const std::vector<std::int64_t>& given, const Pattern& pattern);
 Settings read_settings(const Options& options, const Pattern& pattern, int threads, bool single_precision);
 
-void check_block(const char* name, const void* data, Offset rows, Offset columns, Offset leading_dimension, Index n);
+// Collective. Checks that all the ranks make the same call, with the same operation.
+void check_call(const Communicator& comm, const char* name, Operation operation);
+
+// What a block has a row for.
+enum class RowsOf { matrix, schur_unknowns };
+
+// Collective. Checks this rank's rows of a block that has `n` in all, and returns its number of columns. A rank without
+// rows may claim any number.
+Offset check_block(const Communicator& comm, const char* name, const void* data, Offset rows, Offset columns,
+                   Offset leading_dimension, Offset n, RowsOf rows_of);
+
+// Returns the block with the columns that the ranks agree on.
+template <class T>
+DenseView<T> checked_block(const Communicator& comm, const char* name, DenseView<T> own, Offset n,
+                           RowsOf rows_of = RowsOf::matrix) {
+  own.columns = check_block(comm, name, own.data, own.rows, own.columns, own.leading_dimension, n, rows_of);
+  return own;
+}
+
 void check_columns(const char* name, Offset columns, Offset of_right_hand_side);
-// Of a factorization. The pattern is null if there is none yet.
-void check_values(const Pattern* pattern, const void* values);
-void check_operation(Operation operation);
 
 // A pattern whose index arrays are in host memory, copied there if need be.
 class HostPattern {
@@ -26,7 +41,7 @@ class HostPattern {
   HostPattern& operator=(const HostPattern&) = delete;
 
   const PatternView& view() const { return view_; }
-  // Of either array as given, or `none`.
+  // The device that held either array as given, or `none`.
   int device() const { return device_; }
 
  private:

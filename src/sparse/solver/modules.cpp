@@ -40,7 +40,7 @@ std::shared_ptr<const Ranks> ranks_of(int fortran_communicator) {
   return ranks;
 }
 
-void launch_on_ranks(const std::string& task, Options& options, const std::function<void(const Ranks*)>& run) {
+void launch_on_ranks(const std::string& task, Options& options, const TeamWork& run) {
   mpi_entry<decltype(frond_mpi_launch)>("frond_mpi_launch")(task, options, run);
 }
 

@@ -1,24 +1,14 @@
+// The public classes. Each call names itself to the driver, which checks it and has the ranks agree on its outcome.
 #include <bit>
-#include <frond/solver.hpp>
+#include <frond/analysis.hpp>
 
-#include "misc/error.hpp"
-#include "sparse/solver/gpu_fork.hpp"
-#include "sparse/solver/local_solver.hpp"
-#include "sparse/solver/schur_solver.hpp"
+#include "sparse/query/condition.hpp"
+#include "sparse/query/determinant.hpp"
+#include "sparse/query/inertia.hpp"
+#include "sparse/solver/schur.hpp"
 
 namespace frond {
 namespace {
-
-// Lets only frond::Error out.
-template <class Work> auto guarded(Work work) {
-  try {
-    return work();
-  } catch (const std::bad_alloc&) {
-    throw Error(ErrorCode::out_of_memory, "out of host memory");
-  } catch (const std::length_error&) {
-    throw Error(ErrorCode::out_of_memory, "out of host memory: an array is too long");
-  }
-}
 
 template <class T> const Internal<T>* internal(const T* values) { return reinterpret_cast<const Internal<T>*>(values); }
 template <class T> Internal<T>* internal(T* values) { return reinterpret_cast<Internal<T>*>(values); }
@@ -26,110 +16,135 @@ template <class T> auto internal(DenseView<T> block) {
   return DenseView(internal(block.data), block.rows, block.columns, block.leading_dimension);
 }
 
-template <class T> std::unique_ptr<Calls<T>> make_local(const Options& options, BackendMaker<T> make_backend) {
-  if (!options.schur.empty()) return make_schur_solver<T>(options, std::move(make_backend));
-  return std::make_unique<LocalSolver<T>>(options, std::move(make_backend));
+// Returns work(), as a span of the trace.
+template <class T, class Work>
+auto traced_call(Driver<T>& driver, const char* name, Operation operation, const Work& work) {
+  return driver.run(name, operation, [&] {
+    const Traced traced(&driver.monitor(), name);
+    return work();
+  });
+}
+
+// Returns query(the factorization), for a question about the factored matrix.
+template <class T, class Query> auto ask(Driver<T>& driver, const char* name, const Query& query) {
+  return traced_call(driver, name, Operation::plain, [&] {
+    driver.require_factors(name);
+    return driver.with_factors(query);
+  });
 }
 
 }  // namespace
 
-template <class T> class Solver<T>::Implementation {
+template <class T> class Solver<T>::Implementation : public Driver<Internal<T>> {
  public:
-  Implementation(const Ranks* ranks, const Options& options)
-      : calls_(ranks ? ranks->spread(options, make_local<Internal<T>>) : make_local<Internal<T>>(options, nullptr)) {}
-  Implementation(const Implementation&) = delete;
-  Implementation& operator=(const Implementation&) = delete;
-  ~Implementation() {
-    if (is_on_parents_gpu()) std::ignore = calls_.release();
-  }
-
-  Calls<Internal<T>>* operator->() const {
-    if (is_on_parents_gpu()) refuse_gpu_after_fork();
-    return calls_.get();
-  }
-  const Report& report() const { return calls_->report(); }
-
- private:
-  bool is_on_parents_gpu() const { return is_gpu_left_behind() && report().device.type == Device::Type::gpu; }
-
-  std::unique_ptr<Calls<Internal<T>>> calls_;
+  using Driver<Internal<T>>::Driver;
 };
 
 template <class T> Solver<T>::Solver(const Options& options) : Solver(nullptr, options) {}
 template <class T>
 Solver<T>::Solver(const Ranks* ranks, const Options& options)
-    : implementation_(guarded([&] { return std::make_unique<Implementation>(ranks, options); })) {}
+    : implementation_(with_only_errors([&] { return std::make_unique<Implementation>(ranks, options); })) {}
+template <class T> Solver<T>::Solver(const Analysis& analysis) : Solver(analysis, analysis.options()) {}
+template <class T>
+Solver<T>::Solver(const Analysis& analysis, const Options& options)
+    : implementation_(with_only_errors([&] { return std::make_unique<Implementation>(*analysis.shared_, options); })) {}
 template <class T> Solver<T>::Solver(Solver&&) noexcept = default;
 template <class T> Solver<T>& Solver<T>::operator=(Solver&&) noexcept = default;
 template <class T> Solver<T>::~Solver() = default;
 
-template <class T> auto Solver<T>::implementation() const -> Implementation& {
+template <class T> auto Solver<T>::driver() const -> Implementation& {
   if (!implementation_) fail(ErrorCode::invalid_state, "the solver has been moved from");
   return *implementation_;
 }
 
 template <class T> void Solver<T>::analyze(const MatrixView<T>& a) {
-  guarded([&] { implementation()->analyze(a.pattern, internal(a.values)); });
+  driver().run("analyze", Operation::plain, [&] { driver().analyze(a.pattern, internal(a.values)); });
 }
 
 template <class T> void Solver<T>::factor(const MatrixView<T>& a) {
-  guarded([&] { implementation()->factor(a.pattern, internal(a.values)); });
+  driver().run("factor", Operation::plain, [&] { driver().factor(a.pattern, internal(a.values)); });
 }
 
 template <class T> void Solver<T>::refactor(const T* values) {
-  guarded([&] { implementation()->refactor(internal(values)); });
+  driver().run("refactor", Operation::plain, [&] { driver().refactor(internal(values)); });
 }
 
 template <class T> SolveReport Solver<T>::solve(DenseView<const T> b, DenseView<T> x, Operation operation) {
-  return guarded([&] { return implementation()->solve(internal(b), internal(x), operation); });
+  return driver().run("solve", operation, [&] { return driver().solve(internal(b), internal(x), operation); });
 }
 
 template <class T> std::int64_t Solver<T>::rank_deficiency() {
-  return guarded([&] { return implementation()->rank_deficiency(); });
+  return ask(driver(), "rank_deficiency", rank_deficiency_of<Internal<T>>);
 }
 
 template <class T> void Solver<T>::null_space(DenseView<T> basis, Operation operation) {
-  guarded([&] { implementation()->null_space(internal(basis), operation); });
+  traced_call(driver(), "null_space", operation, [&] { driver().null_space(internal(basis), operation); });
 }
 
+// The report has it without the identity that stands in for Schur unknowns.
 template <class T> Inertia Solver<T>::inertia() {
-  return guarded([&] { return implementation()->inertia(); });
+  ask(driver(), "inertia", inertia_of<Internal<T>>);
+  return report().inertia.value_or(Inertia());
 }
 
 template <class T> Determinant<T> Solver<T>::determinant() {
-  return std::bit_cast<Determinant<T>>(guarded([&] { return implementation()->determinant(); }));
+  return std::bit_cast<Determinant<T>>(ask(driver(), "determinant", determinant_of<Internal<T>>));
 }
 
 template <class T> double Solver<T>::condition() {
-  return guarded([&] { return implementation()->condition(); });
+  return ask(driver(), "condition", [&](auto& a) {
+    driver().require_no_border("condition");
+    return condition_of(a);
+  });
 }
 
 template <class T> double Solver<T>::forward_error(DenseView<const T> b, DenseView<const T> x, Operation operation) {
-  return guarded([&] { return implementation()->forward_error(internal(b), internal(x), operation); });
+  return traced_call(driver(), "forward_error", operation, [&] {
+    driver().require_no_border("forward_error");
+    driver().require_factors("forward_error");
+    const auto given = checked_block(driver().comm(), "the right-hand side", internal(b), report().n);
+    const auto found = checked_block(driver().comm(), "the solution", internal(x), report().n);
+    check_columns("the solution", found.columns, given.columns);
+    return driver().with_factors([&](auto& a) {
+      StagedView staged_b = driver().staged(given), staged_x = driver().staged(found);
+      staged_b.fetch();
+      staged_x.fetch();
+      return forward_error_of(a, staged_b.view(given), staged_x.view(found), operation);
+    });
+  });
 }
 
 template <class T> void Solver<T>::schur_complement(DenseView<T> s) {
-  guarded([&] { implementation()->schur_complement(internal(s)); });
+  traced_call(driver(), "schur_complement", Operation::plain, [&] { write_schur_complement(driver(), internal(s)); });
 }
 
 template <class T> SolveReport Solver<T>::condense(DenseView<const T> b, DenseView<T> g, Operation operation) {
-  return guarded([&] { return implementation()->condense(internal(b), internal(g), operation); });
+  return driver().run("condense", operation,
+                      [&] { return condense_onto_border(driver(), internal(b), internal(g), operation); });
 }
 
 template <class T>
 SolveReport Solver<T>::expand(DenseView<const T> b, DenseView<const T> y, DenseView<T> x, Operation operation) {
-  return guarded([&] { return implementation()->expand(internal(b), internal(y), internal(x), operation); });
+  return driver().run("expand", operation,
+                      [&] { return expand_from_border(driver(), internal(b), internal(y), internal(x), operation); });
 }
 
-template <class T> const Report& Solver<T>::report() const { return implementation().report(); }
+template <class T> const Report& Solver<T>::report() const { return driver().report(); }
 
 template <class T> Structure Solver<T>::structure() const {
-  return guarded([&] { return implementation()->structure(); });
+  return driver().run("structure", Operation::plain, [&] { return driver().structure(); });
+}
+
+template <class T> Analysis Solver<T>::analysis() const {
+  return Analysis(driver().run("analysis", Operation::plain, [&] { return driver().analysis(); }));
 }
 
 template class Solver<float>;
 template class Solver<double>;
 template class Solver<std::complex<float>>;
 template class Solver<std::complex<double>>;
+
+const Report& Analysis::report() const { return shared_->report; }
+const Options& Analysis::options() const { return shared_->options; }
 
 }  // namespace frond

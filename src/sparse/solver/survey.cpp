@@ -5,8 +5,8 @@
 
 #include "misc/launch.hpp"
 #include "misc/threads.hpp"
-#include "sparse/solver/calls.hpp"
 #include "sparse/solver/intake.hpp"
+#include "sparse/solver/ranks.hpp"
 
 namespace frond {
 

@@ -5,7 +5,7 @@
 
 namespace frond {
 
-// With the host and its cores filled in.
+// Returns a placement with the host and its cores filled in.
 RankPlacement locate_process(int threads);
 
 // Fills in the GPU. If there is none and the CPU may stand in, it says why and returns null.
@@ -16,7 +16,9 @@ template <class T> std::unique_ptr<Backend<T>> open_gpu(const DeviceChoice& choi
     const GpuChoice chosen = choice.choose();
     gpu_module().open(choice.request(), backend);
     inside = backend->enter();
-    place.device = current_device_state(), place.gpu = chosen, place.sharers = 1;
+    place.device = current_device_state();
+    place.gpu = chosen;
+    place.sharers = 1;
     return backend;
   } catch (const Error& error) {
     if (!choice.may_do_without(error)) throw;

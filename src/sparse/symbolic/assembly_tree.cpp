@@ -27,7 +27,7 @@ AssemblyTree expand_to_rows(const RowGraph& graph, Supernodes supernodes, const 
 
 }  // namespace
 
-Analysis analyze_pattern(const Pattern& pattern, const AnalysisRequest& request) {
+OrderedTree analyze_pattern(const Pattern& pattern, const AnalysisRequest& request) {
   const int threads = request.threads;
   RowGraph graph(pattern, request.matched_columns, threads);
   graph.merge_partners(request.partners);

@@ -1,3 +1,4 @@
+// The assembly tree, which the ordering gives and the symbolic factorization starts from.
 #pragma once
 
 #include <frond/options.hpp>
@@ -12,7 +13,7 @@ namespace frond {
 struct AssemblyTree {
   Array<Index> row_order;     // the row of A at each position
   Array<Index> column_order;  // differs from row_order only for LU, after a matching or delayed pivots
-  Array<Index> first_pivot;   // of each front, then the end of the last; later positions stay unfactored
+  Array<Index> first_pivot;   // the first position of each front, and the end; later ones stay unfactored
   Array<Index> parent;        // `none` for a root
 
   Index fronts() const { return Index(parent.size()); }
@@ -23,16 +24,16 @@ struct AnalysisRequest {
   std::span<const Index> given_order;      // for Ordering::given: the row at each position, a checked permutation
   std::span<const Index> matched_columns;  // if not empty: the column to put on the diagonal of each row
   std::span<const Index> partners;         // if not empty: the row that shares a front with each row, or `none`
-  bool for_gpu = false;                    // which gains more from merging small fronts
+  bool for_gpu = false;                    // a GPU gains more from merging small fronts
   int threads = 1;
 };
 
-// What the pattern alone decides. Immutable, so that solvers of any scalar type can share it.
-struct Analysis {
-  Ordering ordering = Ordering::automatic;  // the one used
+struct OrderedTree {
+  Ordering ordering = Ordering::automatic;  // that made the tree
   AssemblyTree tree;
 };
 
-Analysis analyze_pattern(const Pattern& pattern, const AnalysisRequest& request);
+// Orders the matrix to reduce fill, and merges its columns into fronts.
+OrderedTree analyze_pattern(const Pattern& pattern, const AnalysisRequest& request);
 
 }  // namespace frond

@@ -11,15 +11,17 @@ extern "C" [[gnu::weak]] int MPIX_GPU_query_support(int gpu_type, int* is_suppor
 namespace frond {
 namespace {
 
-// A boolean control variable of Open MPI.
+// Reads a boolean control variable of Open MPI.
 bool is_switched_on(const char* name) {
   int level = 0, index = 0, count = 0;
   bool value = false;
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
   if (MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS) return false;
   if (MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS &&
-      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) == MPI_SUCCESS)
-    MPI_T_cvar_read(handle, &value), MPI_T_cvar_handle_free(&handle);
+      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) == MPI_SUCCESS) {
+    MPI_T_cvar_read(handle, &value);
+    MPI_T_cvar_handle_free(&handle);
+  }
   MPI_T_finalize();
   return value;
 }
@@ -41,20 +43,21 @@ bool mpi_offers_device_buffers(bool vouches) {
   return !is_vague || (vouches && is_switched_on("opal_cuda_support"));
 }
 
-bool passes_buffers(const Communicator& comm, const Probe& probe) {
+bool passes_buffers(const Communicator& comm, const TrialBuffers& trial) {
   const auto message_of = [](int rank) {
-    std::vector<int> words(probe_bytes / sizeof(int));
+    std::vector<int> words(trial_bytes / sizeof(int));
     std::iota(words.begin(), words.end(), rank + 1);
     return words;
   };
   const int next = (comm.rank() + 1) % comm.size(), previous = (comm.rank() + comm.size() - 1) % comm.size();
-  std::vector<int> received(probe_bytes / sizeof(int), 0);
-  probe.copy(message_of(comm.rank()).data(), probe.outgoing), probe.copy(received.data(), probe.incoming);
-  const Message send{next, probe.outgoing, probe_bytes}, receive{previous, probe.incoming, probe_bytes};
+  std::vector<int> received(trial_bytes / sizeof(int), 0);
+  trial.copy(message_of(comm.rank()).data(), trial.outgoing);
+  trial.copy(received.data(), trial.incoming);
+  const Message send{next, trial.outgoing, trial_bytes}, receive{previous, trial.incoming, trial_bytes};
   Exchange exchange = comm.plan({&send, 1}, {&receive, 1});
   comm.agree();
   exchange.run();
-  probe.copy(probe.incoming, received.data());
+  trial.copy(trial.incoming, received.data());
   return !comm.on_any(received != message_of(previous));
 }
 

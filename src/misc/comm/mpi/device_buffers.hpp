@@ -1,6 +1,6 @@
 #pragma once
 
-#include "misc/comm/mpi/communicator.hpp"
+#include "misc/comm/mpi/mpi_communicator.hpp"
 
 namespace frond {
 
@@ -11,15 +11,15 @@ bool is_mpich_with_cuda();
 // transport may still crash on them. That counts only if the user `vouches` for it.
 bool mpi_offers_device_buffers(bool vouches);
 
-// Two buffers of `probe_bytes` in a rank's device memory, or in its host's, and how to copy to and from them.
-struct Probe {
+// Two buffers of `trial_bytes` in a rank's device memory, or in its host's, and how to copy to and from them.
+struct TrialBuffers {
   void *outgoing, *incoming;
   std::function<void(const void* from, void* to)> copy;
 };
-constexpr Offset probe_bytes = 1 << 18;  // too long to be sent eagerly
+constexpr Offset trial_bytes = 1 << 18;  // too long to be sent eagerly
 
 // Collective. Passes the buffers round a ring, and tells whether all arrived intact. An MPI that does not offer device
 // buffers would crash.
-bool passes_buffers(const Communicator& comm, const Probe& probe);
+bool passes_buffers(const Communicator& comm, const TrialBuffers& trial);
 
 }  // namespace frond

@@ -33,13 +33,13 @@ template <class Work>
 auto HostOperator<T>::apply(const Vector& v, const Array<Index>& from, const Array<Index>& to, double sign,
                             Work work) const -> Vector {
   const double scale = scale_for(largest_entry(v), false);
-  Array<T> by_position(n());
-  for (Index p = 0; p < n(); ++p) by_position[p] = T(v[from[p]] * scale);
-  system_->copy(1, by_position.data(), block_.get());
+  Array<T> by_position(v.size());
+  for (std::size_t p = 0; p < v.size(); ++p) by_position[p] = T(v[from[p]] * scale);
+  system_->copy_from_host(1, by_position.data(), block_.get());
   work(block_.get());
-  system_->copy(1, block_.get(), by_position.data());
-  Vector result(n());
-  for (Index p = 0; p < n(); ++p) result[to[p]] = Wide<T>(by_position[p]) * (sign / scale);
+  system_->copy_to_host(1, block_.get(), by_position.data());
+  Vector result = zeros();
+  for (std::size_t p = 0; p < v.size(); ++p) result[to[p]] = Wide<T>(by_position[p]) * (sign / scale);
   return result;
 }
 

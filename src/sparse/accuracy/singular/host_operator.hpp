@@ -15,9 +15,12 @@ template <class T> class HostOperator {
   HostOperator adjoint() const;
 
   Index n() const { return factors_->n(); }
+  const Communicator& comm() const { return factors_->comm(); }
+  Vector zeros() const { return Vector(comm(), n()); }
+  Vector random(unsigned seed) const { return random_values<Wide<T>>(comm(), n(), seed); }
   // Applies the factors. They ignore the equations of dropped pivots, and leave their unknowns at zero.
   Vector solve(const Vector& b) const;
-  // Each entry is summed in extended precision.
+  // Returns op(A) x, with each entry summed in extended precision.
   Vector product(const Vector& x) const;
 
   // The row of op(A), and the column, at each position of a block like w.

@@ -1,21 +1,37 @@
 // Single vectors in host memory, for the rare work on matrices that are singular or nearly so.
+//
+// On several ranks the first holds all the entries, and the vectors of the others are empty. A function that returns a
+// scalar is collective, and gives it to every rank.
 #pragma once
 
 #include <algorithm>
 #include <random>
 #include <vector>
 
+#include "misc/comm/communicator.hpp"
 #include "misc/scalar.hpp"
 
 namespace frond {
 
-template <class W> using HostVector = std::vector<W>;
+template <class W> class HostVector : public std::vector<W> {
+ public:
+  HostVector() = default;
+  // `count` is the length on the first rank. The communicator must outlive the vector.
+  HostVector(const Communicator& comm, std::size_t count, W value = W(0))
+      : std::vector<W>(comm.is_first() ? count : 0, value), comm_(&comm) {}
+
+  const Communicator& comm() const { return *comm_; }
+
+ private:
+  const Communicator* comm_ = nullptr;
+};
+
 template <class W> using Basis = std::vector<HostVector<W>>;  // orthonormal
 
-// Real, of either sign and between a half and one, so that no entry is negligible.
-template <class T> HostVector<T> random_values(std::size_t count, unsigned seed) {
+// Returns real values of either sign, between a half and one in size, so that no entry is negligible.
+template <class T> HostVector<T> random_values(const Communicator& comm, std::size_t count, unsigned seed) {
   std::mt19937 bits(count + seed);
-  HostVector<T> values(count);
+  HostVector<T> values(comm, count);
   for (T& value : values) {
     const double uniform = double(bits()) * 0x1p-32;
     value = T(Real<T>(uniform < 0.5 ? uniform - 1 : uniform));
@@ -27,7 +43,7 @@ template <class T> HostVector<T> random_values(std::size_t count, unsigned seed)
 template <class W> W dot(const HostVector<W>& u, const HostVector<W>& v) {
   W sum(0);
   for (std::size_t i = 0; i < u.size(); ++i) sum += conjugate(u[i]) * v[i];
-  return sum;
+  return u.comm().from_first(sum);
 }
 
 // y += weight u
@@ -40,7 +56,7 @@ template <class W> HostVector<W> difference(HostVector<W> y, const HostVector<W>
   return y;
 }
 
-// Entry by entry.
+// Multiplies entry by entry.
 template <class W, class Weights> HostVector<W> weighted(HostVector<W> v, const Weights& weights) {
   for (std::size_t i = 0; i < v.size(); ++i) v[i] = v[i] * weights[i];
   return v;
@@ -51,12 +67,12 @@ template <class W> HostVector<W> conjugated(HostVector<W> v) {
   return v;
 }
 
-// Infinite if an entry is not finite.
+// The result is infinite if an entry is not finite.
 template <class W> double largest_entry(const HostVector<W>& v) {
   double largest = 0;
   for (const W entry : v)
     largest = std::isnan(rough_magnitude(entry)) ? HUGE_VAL : std::max(largest, rough_magnitude(entry));
-  return largest;
+  return v.comm().from_first(largest);
 }
 
 // The 2-norm, free of overflow.
@@ -66,10 +82,10 @@ template <class W> double length(const HostVector<W>& v) {
   double sum = 0;
   for (const double reciprocal = 1 / largest; const W entry : v)
     sum += real_part(conjugate(entry * reciprocal) * (entry * reciprocal));
-  return largest * std::sqrt(sum);
+  return v.comm().from_first(largest * std::sqrt(sum));
 }
 
-// Returns the length that it had.
+// Returns the length that v had.
 template <class W> double normalize(HostVector<W>& v) {
   const double before = length(v);
   if (std::isnormal(before))

@@ -8,12 +8,11 @@ namespace {
 // The hidden null vectors, and those of the dropped pivots if they are few. One long vector may dominate all of the
 // latter, so each is refined again when the others have been taken from it.
 template <class T> Basis<Wide<T>> stored_null_vectors(const Deflated<T>& matrix) {
-  constexpr std::size_t few = 24;
-  const std::size_t dropped = matrix.dropped_unknowns.size();
+  constexpr Index few = 24;
   Basis<Wide<T>> basis = matrix.right;
-  for (std::size_t k = 0; k < dropped && dropped <= few; ++k) {
-    HostVector<Wide<T>> unit(dropped, 0);
-    unit[k] = 1;
+  for (Index k = 0; k < matrix.dropped && matrix.dropped <= few; ++k) {
+    HostVector<Wide<T>> unit(matrix.a.comm(), matrix.dropped);
+    if (!unit.empty()) unit[k] = 1;
     HostVector<Wide<T>> v = matrix.null_vector(unit);
     for (int step = 0; step < 2; ++step) v = matrix.refined(orthogonalized(std::move(v), basis));
     extend(basis, std::move(v));
@@ -24,8 +23,8 @@ template <class T> Basis<Wide<T>> stored_null_vectors(const Deflated<T>& matrix)
 }  // namespace
 
 template <class T>
-LeastSquares<T>::LeastSquares(Deflated<T> matrix, std::vector<double> shifts, const Parts& parts, double tolerance,
-                              Allowance allowance)
+LeastSquares<T>::LeastSquares(Deflated<T> matrix, std::optional<HostVector<double>> shifts, const Parts& parts,
+                              double tolerance, Allowance allowance)
     : matrix_(std::move(matrix)),
       adjoint_(matrix_.adjoint()),
       shifts_(std::move(shifts)),
@@ -34,13 +33,15 @@ LeastSquares<T>::LeastSquares(Deflated<T> matrix, std::vector<double> shifts, co
       allowance_(allowance),
       left_(stored_null_vectors(adjoint_)),
       right_(stored_null_vectors(matrix_)) {
-  metrics_ = {metric_for(parts.given_units()), metric_for(std::vector<double>(matrix_.a.n(), 1))};
+  metrics_ = {metric_for(parts.given_units()), metric_for(std::vector<double>(parts.given_units().size(), 1))};
+  metrics_differ_ = matrix_.a.comm().on_any(metrics_[0].weights != metrics_[1].weights);
 }
 
 template <class T> auto LeastSquares<T>::metric_for(std::vector<double> weights) const -> Metric {
-  Metric metric{std::move(weights), std::vector<double>(matrix_.a.n()), {}};
-  const double lightest = std::ranges::min(metric.weights);
-  for (Index i = 0; i < matrix_.a.n(); ++i) {
+  const std::size_t rows = weights.size();
+  const double lightest = rows > 0 ? std::ranges::min(weights) : 1;
+  Metric metric{std::move(weights), std::vector<double>(rows), {}};
+  for (std::size_t i = 0; i < rows; ++i) {
     metric.weights[i] /= lightest;
     metric.reciprocals[i] = 1 / metric.weights[i];
   }
@@ -59,8 +60,8 @@ auto LeastSquares<T>::solve(const Vector& b, bool is_patient, SolveReport& repor
   Solution best = solve_in(metrics_[0], unit_b, steps, report);
   // In graded units, what is roundoff of b as a whole may be much more than that in its own rows.
   const bool leaves_only_roundoff = best.share.as_given > 0 && best.share.as_given <= tolerance_;
-  if ((!best.has_converged || leaves_only_roundoff) && (is_patient || stores_null_vectors()) && shifts_.empty() &&
-      metrics_[0].weights != metrics_[1].weights) {
+  if ((!best.has_converged || leaves_only_roundoff) && (is_patient || stores_null_vectors()) && !shifts_ &&
+      metrics_differ_) {
     Solution other = solve_in(metrics_[1], unit_b, steps, report);
     // Where any amount may go, only the caller's units give a least-squares solution.
     const bool serves =
@@ -78,16 +79,16 @@ auto LeastSquares<T>::solve(const Vector& b, bool is_patient, SolveReport& repor
 template <class T>
 auto LeastSquares<T>::solve_in(const Metric& metric, const Vector& b, int steps, SolveReport& report) const
     -> Solution {
-  const Index n = matrix_.a.n();
   const double aim = std::max(tolerance_ / 16, 2.0 * epsilon<T>);
   const bool may_cut_short = steps > 100 && allowance_.is_limited();
-  Solution solution{Vector(n, 0)};
-  Vector left_out(n, 0), r = b;  // b - left_out - A x
+  Solution solution{matrix_.a.zeros()};
+  Vector left_out = matrix_.a.zeros();
+  Vector r = b;  // b - left_out - A x
   const double given_b_size = parts_.largest_passed_on(b, true), b_size = parts_.largest_passed_on(b);
   double before = HUGE_VAL, x_size = b_size;
   for (int step = 0;; ++step) {
-    const Vector outside = shifts_.empty() ? project_on_null_vectors(metric, r, aim * x_size, b, steps)
-                                           : project_by_shift(r, aim * x_size, x_size);
+    const Vector outside = shifts_ ? project_by_shift(r, aim * x_size, x_size)
+                                   : project_on_null_vectors(metric, r, aim * x_size, b, steps);
     add_multiple(1, outside, left_out);
     solution.share = parts_.share(left_out, b);
     if (!allowance_.covers(solution.share)) return solution;
@@ -105,7 +106,7 @@ auto LeastSquares<T>::solve_in(const Metric& metric, const Vector& b, int steps,
   }
   // A shift that is too large takes eigenvalues for zeros. One that is too small for some rows lets their x grow
   // instead.
-  if (!shifts_.empty() && !(is_left_null_vector(left_out, 1000) && relative_shift<T> * x_size < 0.01 * b_size))
+  if (shifts_ && !(is_left_null_vector(left_out, 1000) && relative_shift<T> * x_size < 0.01 * b_size))
     solution.has_converged = false;
 
   // The rest of r is left out too if it is roundoff of a b that is mostly out of range, or if an allowance covers what
@@ -124,13 +125,13 @@ auto LeastSquares<T>::solve_in(const Metric& metric, const Vector& b, int steps,
 // is too little to swamp the next solve.
 template <class T> auto LeastSquares<T>::project_by_shift(Vector r, double negligible, double x_size) const -> Vector {
   constexpr int most_powers = 12;
-  const double harmless = 100 * std::ranges::max(shifts_) * x_size;
-  Vector outside(r.size(), 0);
+  const double harmless = 100 * largest_entry(*shifts_) * x_size;
+  Vector outside = matrix_.a.zeros();
   for (double size = HUGE_VAL, before = HUGE_VAL; size > harmless && (before == HUGE_VAL || 4 * size < before);) {
-    Vector missed = weighted(matrix_.a.solve(r), shifts_);
+    Vector missed = weighted(matrix_.a.solve(r), *shifts_);
     for (int power = 1;
          power < most_powers && largest_entry(missed) > negligible / 4 && !is_left_null_vector(missed, 64); ++power)
-      missed = weighted(matrix_.a.solve(missed), shifts_);
+      missed = weighted(matrix_.a.solve(missed), *shifts_);
     if (largest_entry(missed) <= negligible / 4) break;
     add_multiple(1, missed, outside);
     add_multiple(-1, missed, r);
@@ -144,7 +145,7 @@ template <class T> auto LeastSquares<T>::project_by_shift(Vector r, double negli
 template <class T> bool LeastSquares<T>::is_left_null_vector(const Vector& d, double roundoffs) const {
   const std::vector<double>& weights = metrics_[0].weights;
   const Vector u = weighted(weighted(d, weights), weights);
-  const double times_largest_entry = largest_entry(weighted(weighted(u, shifts_), weights)) / relative_shift<T>;
+  const double times_largest_entry = largest_entry(weighted(weighted(u, *shifts_), weights)) / relative_shift<T>;
   return largest_entry(weighted(adjoint_.a.product(u), weights)) <= roundoffs * epsilon<T> * times_largest_entry;
 }
 
@@ -153,7 +154,7 @@ template <class T> bool LeastSquares<T>::is_left_null_vector(const Vector& d, do
 template <class T>
 auto LeastSquares<T>::project_on_null_vectors(const Metric& metric, const Vector& r, double negligible, const Vector& b,
                                               int& steps) const -> Vector {
-  Vector outside(r.size(), 0);
+  Vector outside = matrix_.a.zeros();
   const Vector measured = weighted(r, metric.weights);
   for (const Vector& q : metric.left_null_vectors) add_multiple(dot(q, measured), q, outside);
   outside = weighted(std::move(outside), metric.reciprocals);

@@ -15,8 +15,8 @@ struct Allowance {
   bool is_limited() const { return as_given < HUGE_VAL; }
 };
 
-// Of the largest entry off the diagonal. It stands well above roundoff, and far below most eigenvalues that are not
-// zero.
+// The shift, relative to the largest entry off the diagonal. It stands well above roundoff, and far below most
+// eigenvalues that are not zero.
 template <class T> const double relative_shift = std::pow(epsilon<T>, 0.75);
 
 template <class T> class LeastSquares {
@@ -26,20 +26,20 @@ template <class T> class LeastSquares {
   // In the equilibrated system: op(A) x = in_range.
   struct Solution {
     Vector x, in_range;
-    Share share;  // of b that is left out; zero if that is only roundoff
+    Share share;  // the share of b that is left out; zero if that is only roundoff
     bool has_converged = false;
   };
 
   // The factors either show the null spaces in `matrix`, or are those of A plus a small multiple of the identity, whose
   // equilibrated diagonal is `shifts`. The parts must outlive it.
-  LeastSquares(Deflated<T> matrix, std::vector<double> shifts, const Parts& parts, double tolerance,
+  LeastSquares(Deflated<T> matrix, std::optional<HostVector<double>> shifts, const Parts& parts, double tolerance,
                Allowance allowance);
 
   // Leaves out the shortest vector in the caller's units or, should that fail, in the equilibrated system. Stops early,
   // without converging, once the share is seen to exceed the allowance. Where the null vectors are too many to store,
   // `is_patient` lets it iterate for hundreds of solves.
   Solution solve(const Vector& b, bool is_patient, SolveReport& report) const;
-  bool stores_null_vectors() const { return shifts_.empty() && std::ssize(left_) == matrix_.nullity(); }
+  bool stores_null_vectors() const { return !shifts_ && std::ssize(left_) == matrix_.nullity(); }
   // Whether the stored null vectors make up nearly all of x, in both units.
   bool is_swamped(const Vector& x, const Array<double>& unknown_scales) const;
 
@@ -58,12 +58,13 @@ template <class T> class LeastSquares {
   bool is_left_null_vector(const Vector& d, double roundoffs) const;
 
   Deflated<T> matrix_, adjoint_;
-  std::vector<double> shifts_;
+  std::optional<HostVector<double>> shifts_;
   const Parts& parts_;
   double tolerance_;
   Allowance allowance_;
   Basis<Wide<T>> left_, right_;    // the null vectors that are stored
   std::array<Metric, 2> metrics_;  // the caller's and the equilibrated one
+  bool metrics_differ_ = false;
 };
 
 }  // namespace frond

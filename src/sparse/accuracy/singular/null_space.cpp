@@ -5,16 +5,16 @@
 namespace frond {
 
 template <class T> auto Deflated<T>::null_vector(const Vector& values) const -> Vector {
-  Vector v(a.n(), 0);
+  Vector v = a.zeros();
   for (std::size_t k = 0; k < values.size(); ++k) v[dropped_unknowns[k]] = values[k];
   return refined(v);
 }
 
 template <class T> auto Deflated<T>::dropped_residuals(const Vector& b) const -> Vector {
   const Vector product = a.product(solve(b));
-  Vector residuals;
-  residuals.reserve(dropped_equations.size());
-  for (const Index i : dropped_equations) residuals.push_back(b[i] - product[i]);
+  Vector residuals(a.comm(), dropped);
+  for (std::size_t k = 0; k < residuals.size(); ++k)
+    residuals[k] = b[dropped_equations[k]] - product[dropped_equations[k]];
   return residuals;
 }
 
@@ -36,7 +36,7 @@ template <class T> class NullSearch {
   // Takes the smallest singular values of the factors in turn, until one is too large to be roundoff.
   Rank find_hidden(Index most_hidden) {
     constexpr int most_graded = 16;
-    for (int graded = 0; graded < most_graded && searched_.nullity() < pattern_.n;) {
+    for (int graded = 0; graded < most_graded && searched_.nullity() < found_.a.n();) {
       Pair pair = inverse_iteration();
       if (!std::isnormal(pair.singular_value)) return Rank::unclear;
       if (pair.singular_value > 1000 * roundoff * growth_) break;
@@ -48,7 +48,7 @@ template <class T> class NullSearch {
         extend(found_.left, pair.left);
         extend(found_.right, pair.right);
         // Tiny pivots in a chain multiply, and the roundoff of a solve with them swamps all else.
-        const bool is_chained = pair.singular_value < std::pow(roundoff, 1.5) && found_.dropped_unknowns.empty();
+        const bool is_chained = pair.singular_value < std::pow(roundoff, 1.5) && found_.dropped == 0;
         if (std::ssize(found_.right) > most_hidden || (is_chained && most_hidden < most_hidden_of_all))
           return Rank::too_many_hidden;
         continue;
@@ -68,10 +68,10 @@ template <class T> class NullSearch {
   // The dropped pivots leave a Schur complement. With its rows and columns divided by the lengths of their null vectors
   // it should be roundoff throughout, so the power method finds the pair that is farthest from null.
   bool dropped_pivots_are_null() const {
-    if (found_.dropped_unknowns.empty()) return true;
+    if (found_.dropped == 0) return true;
     const Deflated<T> adjoint = found_.adjoint();
     const std::vector<double> of_left = inverse_square_lengths(found_), of_right = inverse_square_lengths(adjoint);
-    Vector values = random_values<W>(of_right.size(), 0);
+    Vector values = random_values<W>(found_.a.comm(), found_.dropped, 0);
     for (std::size_t k = 0; k < values.size(); ++k) values[k] = values[k] * std::sqrt(of_right[k]);
     Pair pair;
     for (int step = 0; step < 2; ++step) {
@@ -91,7 +91,7 @@ template <class T> class NullSearch {
 
   struct Pair {
     Vector left, right;
-    double singular_value = 0;  // of the factors
+    double singular_value = 0;  // as the factors have it
   };
 
   // The relative change of the entries that makes a pair null, as a fraction.
@@ -103,7 +103,7 @@ template <class T> class NullSearch {
 
   // A null vector that the factors do not show would leave its share of a random b, about 1 / sqrt(n), in the residual.
   bool rest_is_solvable() const {
-    Vector b = random_values<W>(pattern_.n, 0), x(pattern_.n, 0);
+    Vector b = found_.a.random(0), x = found_.a.zeros();
     normalize(b);
     Vector r = b;
     for (int step = 0; step < 6; ++step) {
@@ -111,13 +111,14 @@ template <class T> class NullSearch {
       r = difference(b, found_.a.product(x));
       for (const Index i : found_.dropped_equations) r[i] = 0;
       r = orthogonalized(std::move(r), found_.left);
-      if (length(r) <= 1e-4 / std::sqrt(pattern_.n) + 8 * roundoff * length(x)) return true;
+      const double allowed = 1e-4 / std::sqrt(found_.a.n()) + 8 * roundoff * length(x);
+      if (length(r) <= allowed) return true;
     }
     return false;
   }
 
   Pair inverse_iteration() {
-    Pair pair{random_values<W>(pattern_.n, searched_.right.size() + 1)};
+    Pair pair{found_.a.random(searched_.right.size() + 1)};
     for (int step = 0; step < 3; ++step) {
       if (step > 0) pair.left = adjoint_.solve(pair.right);
       normalize(pair.left);
@@ -157,16 +158,13 @@ template <class T> class NullSearch {
   }
 
   Distance distance_of(const Pair& pair) const {
-    std::vector<double> right(pattern_.n);
+    Array<double> right(pattern_.n);
     for (Index j = 0; j < pattern_.n; ++j) right[j] = magnitude(pair.right[j]) * entries_.column_scales[j];
+    const Array<double> in_rows = absolute_product(pattern_, entries_, right, false, 1);
     double bound = 0;
-    for (Index i = 0; i < pattern_.n; ++i) {
-      double in_row = 0;
-      for (Index k = pattern_.starts[i]; k < pattern_.starts[i + 1]; ++k)
-        in_row += entries_.sizes[k] * right[pattern_.columns[k]];
-      bound += in_row * entries_.row_scales[i] * magnitude(pair.left[i]);
-    }
-    return {magnitude(dot(pair.left, searched_.a.product(pair.right))), bound};
+    for (Index i = 0; i < pattern_.n; ++i) bound += in_rows[i] * entries_.row_scales[i] * magnitude(pair.left[i]);
+    const double form = magnitude(dot(pair.left, searched_.a.product(pair.right)));
+    return {form, found_.a.comm().from_first(bound)};
   }
 
   // The Schur complement times the values of v at the dropped unknowns, free of the error in its other entries.
@@ -174,12 +172,13 @@ template <class T> class NullSearch {
     return matrix.dropped_residuals(matrix.a.product(v));
   }
 
-  // Of the left null vectors, estimated from their products with a few random vectors.
+  // Estimates 1 / |u|^2 for the left null vector u of each dropped pivot, from their products with a few random
+  // vectors.
   static std::vector<double> inverse_square_lengths(const Deflated<T>& matrix) {
     constexpr int samples = 3;
     std::vector<double> squares(matrix.dropped_equations.size(), 1);
     for (int sample = 0; sample < samples; ++sample) {
-      const Vector products = matrix.dropped_residuals(random_values<W>(matrix.a.n(), sample));
+      const Vector products = matrix.dropped_residuals(matrix.a.random(sample));
       for (std::size_t k = 0; k < squares.size(); ++k) squares[k] += std::pow(magnitude(products[k]), 2);
     }
     for (double& square : squares) square = 1 / square;

@@ -29,17 +29,18 @@ template <class T> struct Deflated {
 
   HostOperator<T> a;
   Basis<Wide<T>> left, right;                              // the stored null vectors
-  std::vector<Index> dropped_equations, dropped_unknowns;  // of the dropped pivots
+  Index dropped = 0;                                       // how many pivots were
+  std::vector<Index> dropped_equations, dropped_unknowns;  // those of the dropped pivots, on the first rank
 
-  Deflated adjoint() const { return {a.adjoint(), right, left, dropped_unknowns, dropped_equations}; }
-  Index nullity() const { return Index(right.size() + dropped_unknowns.size()); }
+  Deflated adjoint() const { return {a.adjoint(), right, left, dropped, dropped_unknowns, dropped_equations}; }
+  Index nullity() const { return Index(right.size()) + dropped; }
 
   Vector solve(Vector b) const { return orthogonalized(a.solve(orthogonalized(std::move(b), left)), right); }
   // A step of iterative refinement on op(A) v = 0.
   Vector refined(const Vector& v) const { return difference(v, solve(a.product(v))); }
-  // The null vector with the given values at the dropped unknowns.
+  // Returns the null vector with the given values at the dropped unknowns.
   Vector null_vector(const Vector& values) const;
-  // What a solve leaves of b in the dropped equations: the product of each one's left null vector with b.
+  // Returns what a solve leaves of b in the dropped equations: the product of each one's left null vector with b.
   Vector dropped_residuals(const Vector& b) const;
 };
 
@@ -49,7 +50,7 @@ template <class T>
 Rank find_null_spaces(Deflated<T>& matrix, const Pattern& pattern, const EntrySizes& entries, double growth,
                       Index most_hidden);
 
-// How many negative eigenvalues the factors of a Hermitian matrix have in place of its stored null vectors.
+// Returns how many negative eigenvalues the factors of a Hermitian matrix have in place of its stored null vectors.
 template <class T> Index count_hidden_as_negative(const Deflated<T>& matrix);
 
 }  // namespace frond

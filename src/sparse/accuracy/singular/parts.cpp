@@ -77,7 +77,7 @@ Doubt Parts::doubt(const HostVector<W>& b, const HostVector<W>& x, const HostVec
           std::max(worst.bound, ratio(r_sizes[p] + roundoff * x_sizes[p] * (given ? heaviest_[p] : 1), b_sizes[p]));
     }
   }
-  return worst;
+  return b.comm().from_first(worst);
 }
 
 template <class W> Share Parts::share(const HostVector<W>& vector, const HostVector<W>& b) const {
@@ -105,7 +105,7 @@ template <class W> Share Parts::share(const HostVector<W>& vector, const HostVec
       worst.at_worst = std::max({worst.at_worst, of_length, ratio(above[p].of_sizes, below[p].of_sizes)});
     }
   }
-  return worst;
+  return b.comm().from_first(worst);
 }
 
 template <class W> std::vector<double> Parts::sizes_of(const HostVector<W>& b) const {

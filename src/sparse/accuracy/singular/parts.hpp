@@ -24,7 +24,7 @@ struct Doubt {
 
 class Parts {
  public:
-  // Of A, or of its transpose.
+  // Finds the parts of A, or of its transpose. Only the first rank has any, but the results of measures reach all.
   Parts(const Pattern& pattern, const EntrySizes& entries, bool transposed);
 
   template <class W>
@@ -46,11 +46,11 @@ class Parts {
  private:
   template <class W> std::vector<double> largest(const HostVector<W>& v, const std::vector<double>& weights) const;
 
-  std::vector<Index> part_;  // of each row
+  std::vector<Index> part_;  // the part of each row
   Index count_ = 0;
   std::vector<double> given_units_;
-  std::array<std::vector<double>, 2> weights_;  // of the rows: equilibrated, and in the caller's units
-  std::vector<double> heaviest_;                // in each part, of the weights in the caller's units
+  std::array<std::vector<double>, 2> weights_;  // the rows' weights: equilibrated, and in the caller's units
+  std::vector<double> heaviest_;                // the largest weight of each part, in the caller's units
 };
 
 }  // namespace frond

@@ -1,14 +1,28 @@
 #include "sparse/accuracy/singular/rank_search.hpp"
 
 #include "sparse/matrix/value_passes.hpp"
-#include "sparse/query/pivot_facts.hpp"
 
 namespace frond {
+namespace {
+
+// Counts the pivots that were not dropped and are smaller than `size`.
+template <class T> Index count_pivots_under(const Pivots<T>& pivots, double size) {
+  Index count = 0;
+  for (std::size_t s = 0; s < pivots.states.size(); ++s)
+    count +=
+        pivot_size(pivots.states[s], pivots.diagonal[s], &pivots.subdiagonal[s], pivots.diagonal.data() + s + 1) < size;
+  return count;
+}
+
+}  // namespace
 
 template <class T> void RankSearch<T>::forget() {
   findings_.reset();
-  deficiency_ = rescalings_ = 0;
-  has_insisted_ = has_given_up_ = is_known_singular_ = false;
+  deficiency_ = 0;
+  rescalings_ = 0;
+  has_insisted_ = false;
+  has_given_up_ = false;
+  is_known_singular_ = false;
 }
 
 template <class T> auto RankSearch<T>::findings() -> Findings& {
@@ -33,7 +47,7 @@ template <class T> const Parts& RankSearch<T>::parts(Operation operation) {
 }
 
 template <class T> bool RankSearch<T>::has_suspect_pivots() {
-  return may_hide_null_pivot(factors_.status(), factors_.epsilon(), pattern_.n, scale_spread());
+  return may_hide_null_pivot(factors_.status(), factors_.epsilon(), factors_.n(), scale_spread());
 }
 
 template <class T> const Probe& RankSearch<T>::probe() {
@@ -55,7 +69,7 @@ template <class T> Rank RankSearch<T>::inspect() {
     return rank.emplace(Rank::too_many_hidden);
   }
   // Among many small pivots, one null vector is reason enough to drop them.
-  const Index small = count_pivots_under(factors_.pivots(), std::sqrt(epsilon<T>));
+  const Index small = comm_.from_first(count_pivots_under(factors_.pivots(), std::sqrt(epsilon<T>)));
   return search_null_spaces(strategy_.dropped_size() == 0 && small > 4 * few_hidden ? 0 : few_hidden);
 }
 
@@ -69,9 +83,10 @@ template <class T> Rank RankSearch<T>::search_null_spaces(Index most_stored) {
     matrix.dropped_equations.push_back(factors_.tree().row_order[pivots.rows[step]]);
     matrix.dropped_unknowns.push_back(factors_.tree().column_order[pivots.columns[step]]);
   }
+  matrix.dropped = comm_.from_first(Index(matrix.dropped_unknowns.size()));
   const Rank rank = find_null_spaces(matrix, pattern_, entries(), factors_.status().growth, most_stored);
   if (rank == Rank::deficient || rank == Rank::full) deficiency_ = matrix.nullity();
-  if (rank == Rank::deficient || (matrix.dropped_unknowns.empty() && !matrix.right.empty())) is_known_singular_ = true;
+  if (rank == Rank::deficient || (matrix.dropped == 0 && !matrix.right.empty())) is_known_singular_ = true;
   return found.rank.emplace(rank);
 }
 
@@ -82,9 +97,10 @@ template <class T> bool RankSearch<T>::is_empty(Index row) {
 }
 
 template <class T> bool RankSearch<T>::has_empty_row() {
-  for (Index i = 0; i < pattern_.n; ++i)
-    if (is_empty(i)) return true;
-  return false;
+  entries();  // which all the ranks gather, though only the first has rows
+  bool found = false;
+  for (Index i = 0; i < pattern_.n && !found; ++i) found = is_empty(i);
+  return comm_.on_any(found);
 }
 
 // A pivot that is dropped inside a diagonal block may have large entries under the block, unless the matrix is
@@ -102,7 +118,8 @@ template <class T> bool RankSearch<T>::needs_better_factors(Rank rank) {
 template <class T> bool RankSearch<T>::rescale_by_solution() {
   if (factors_.method() == Method::cholesky || rescalings_ == 3) return false;
   ++rescalings_;
-  const auto x = HostOperator<T>(system_, factors_, Operation::plain).solve(random_values<Wide<T>>(pattern_.n, 0));
+  const HostOperator<T> a(system_, factors_, Operation::plain);
+  const auto x = a.solve(a.random(0));
   Array<double> scales = entries().column_scales;
   for (Index j = 0; j < pattern_.n; ++j)
     if (const double size = magnitude(x[j]); size > 1)
@@ -168,10 +185,12 @@ template <class T> bool RankSearch<T>::insist_on_dropping() {
 }
 
 template <class T> void RankSearch<T>::factor_with_shift() {
+  const Array<double>& sizes = entries().sizes;
   double largest = 0;
   for (Index i = 0; i < pattern_.n; ++i)
     for (Index k = pattern_.starts[i]; k < pattern_.starts[i + 1]; ++k)
-      if (k != pattern_.diagonal[i]) largest = std::max(largest, entries().sizes[k]);
+      if (k != pattern_.diagonal[i]) largest = std::max(largest, sizes[k]);
+  largest = comm_.from_first(largest);
   strategy_.factor({.shift = relative_shift<T> * (largest > 0 ? largest : 1)});
 }
 
@@ -189,17 +208,17 @@ template <class T> Deflated<T> RankSearch<T>::deflated(Operation operation) {
 template <class T> const LeastSquares<T>& RankSearch<T>::least_squares(Operation operation) {
   std::optional<LeastSquares<T>>& solver = findings().least_squares[operation != Operation::plain];
   if (solver) return *solver;
+  const Parts& connected = parts(operation);
   if (factors_.shift() == 0)
-    return solver.emplace(deflated(operation), std::vector<double>(), parts(operation), settings_.tolerance,
-                          allowance());
-  std::vector<double> shifts(pattern_.n);
+    return solver.emplace(deflated(operation), std::nullopt, connected, settings_.tolerance, allowance());
+  HostVector<double> shifts(comm_, pattern_.n);
   // The shift reaches only the entries that were given. In an empty row, the pivot's replacement takes its place.
   for (Index i = 0; i < pattern_.n; ++i)
     if (!pattern_.is_padding(pattern_.diagonal[i]))
       shifts[i] = factors_.shift() * entries().row_scales[i] * entries().column_scales[i];
     else if (is_empty(i))
       shifts[i] = factors_.rules().replacement;
-  return solver.emplace(Deflated<T>{HostOperator<T>(system_, factors_, operation)}, std::move(shifts), parts(operation),
+  return solver.emplace(Deflated<T>{HostOperator<T>(system_, factors_, operation)}, std::move(shifts), connected,
                         settings_.tolerance, allowance());
 }
 

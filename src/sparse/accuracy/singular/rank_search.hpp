@@ -10,17 +10,22 @@ namespace frond {
 // as long as they last. The arguments of the constructor must outlive it.
 template <class T> class RankSearch {
  public:
-  RankSearch(System<T>& system, Factors<T>& factors, Strategy<T>& strategy, const Pattern& pattern,
-             const Settings& settings)
-      : system_(system), factors_(factors), strategy_(strategy), pattern_(pattern), settings_(settings) {}
+  RankSearch(System<T>& system, Factors<T>& factors, Strategy<T>& strategy, const SolverContext& context)
+      : system_(system),
+        factors_(factors),
+        strategy_(strategy),
+        comm_(context.comm),
+        pattern_(context.pattern),
+        settings_(context.settings) {}
 
   static constexpr Allowance usual_allowance{.as_given = std::is_same_v<Real<T>, float> ? 1e-2 : 1e-4,
                                              .at_worst = 0.05};
 
-  // For new values.
+  // Forgets all that it has found, as new values require.
   void forget();
 
-  // From the cheapest to the costliest: no solve; one or two; a few for each null vector; and factorizations too.
+  // These tests go from the cheapest to the costliest. They take no solve; one or two; a few for each null vector; and
+  // factorizations too.
   bool has_suspect_pivots();
   const Probe& probe();
   Rank inspect();
@@ -37,10 +42,10 @@ template <class T> class RankSearch {
   bool was_rescaled() const { return rescalings_ > 0; }
   bool is_known_singular() const { return is_known_singular_; }
 
-  // Of a matrix whose rank is known to be deficient.
+  // These two need a matrix whose rank is known to be deficient.
   Deflated<T> deflated(Operation operation);
   const LeastSquares<T>& least_squares(Operation operation);
-  // As far as it has been found for these values.
+  // The rank deficiency, as far as it has been found for these values.
   Index deficiency() const { return deficiency_; }
 
   const Parts& parts(Operation operation);
@@ -51,7 +56,7 @@ template <class T> class RankSearch {
  private:
   // The arrays are for the plain operation and for the other one that the factors solve with.
   struct Findings {
-    Offset factorization = none;  // which they describe
+    Offset factorization = none;  // the number of the factorization that they describe
     std::optional<double> scale_spread;
     std::optional<Probe> probe;
     std::optional<EntrySizes> entries;
@@ -71,10 +76,11 @@ template <class T> class RankSearch {
   System<T>& system_;
   Factors<T>& factors_;
   Strategy<T>& strategy_;
+  const Communicator& comm_;
   const Pattern& pattern_;
   const Settings& settings_;
   std::optional<Findings> findings_;
-  double revealing_size_ = 0;  // under which pivots were dropped when that last showed the rank
+  double revealing_size_ = 0;  // the size under which pivots were dropped when that last showed the rank
   Index deficiency_ = 0;
   int rescalings_ = 0;
   bool has_insisted_ = false, has_given_up_ = false, is_known_singular_ = false;

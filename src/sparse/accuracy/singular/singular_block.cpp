@@ -17,7 +17,7 @@ SingularBlock<T>::SingularBlock(System<T>& system, Factors<T>& factors, RankSear
   constexpr double roundoff = 8 * epsilon<T>;  // two, of a typical equilibrated row's sum
   const Array<double>& unknown_scales = scales(false);
   for (Index c = 0; c < equations.columns; ++c) {
-    for (Index j = 0; j < factors.n(); ++j) x_[c][j] = x_[c][j] / unknown_scales[j];
+    for (std::size_t j = 0; j < x_[c].size(); ++j) x_[c][j] = x_[c][j] / unknown_scales[j];
     const Doubt own = rank.parts(equations.operation).doubt(b_[c], x_[c], residuals[c], roundoff);
     doubt_ = {std::max(doubt_.residual, own.residual), std::max(doubt_.bound, own.bound)};
   }
@@ -27,7 +27,8 @@ template <class T>
 auto SingularBlock<T>::project(DenseView<T> solution, bool is_accurate, bool is_patient, SolveReport& report)
     -> Projection {
   const LeastSquares<T>& least_squares = rank_.least_squares(equations_.operation);
-  const Index n = factors_.n(), columns = equations_.columns;
+  const Index n = own_rows(), columns = equations_.columns;
+
   Projection projection;
   for (Index c = 0; c < columns && projection.is_allowed && projection.has_converged; ++c) {
     auto found = least_squares.solve(b_[c], is_patient, report);
@@ -50,7 +51,7 @@ auto SingularBlock<T>::project(DenseView<T> solution, bool is_accurate, bool is_
       in_range_[i + c * n] = conjugate_if(equations_.b.conjugated, T(b_[c][i] / equation_scales[i]));
     }
   equations_.b = system_.bring({in_range_.data(), n, columns}, equations_.b.conjugated);
-  refinement_.start_from(equations_, solution, guess.data());
+  refinement_.start_from(equations_, solution, [&](T* w) { system_.copy_from_host(columns, guess.data(), w); });
   return projection;
 }
 
@@ -64,16 +65,16 @@ template <class T> double SingularBlock<T>::miss_of_penalties(const Pattern& pat
       if (const double prescribed = magnitude(b_[c][i]); prescribed > 0)
         worst = std::max(worst, std::abs(diagonal * magnitude(x_[c][i]) / prescribed - 1));
   }
-  return worst;
+  return factors_.comm().from_first(worst);
 }
 
 // `order` gives the row of the result for each row of the block. Null leaves them in place.
 template <class T>
 auto SingularBlock<T>::fetch(const T* block, const Array<Index>* order) const -> std::vector<Vector> {
-  const Offset n = factors_.n(), columns = equations_.columns;
+  const Offset n = own_rows(), columns = equations_.columns;
   Array<T> host(n * columns);
-  system_.copy(equations_.columns, block, host.data());
-  std::vector<Vector> vectors(columns, Vector(n));
+  system_.copy_to_host(equations_.columns, block, host.data());
+  std::vector<Vector> vectors(columns, Vector(factors_.comm(), n));
   for (Offset p = 0; p < n; ++p)
     for (Offset c = 0; c < columns; ++c) vectors[c][order ? (*order)[p] : p] = Wide<T>(host[p * columns + c]);
   return vectors;

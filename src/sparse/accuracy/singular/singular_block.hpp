@@ -18,13 +18,13 @@ template <class T> class SingularBlock {
   SingularBlock(System<T>& system, Factors<T>& factors, RankSearch<T>& rank, Refinement<T>& refinement,
                 const Equations<T>& equations);
 
-  // The worst over the columns.
+  // Returns the worst doubt of any column.
   Doubt doubt() const { return doubt_; }
 
   // The most by which x misses a value that a penalty beyond the precision prescribes, relative to that value.
   double miss_of_penalties(const Pattern& pattern) const;
 
-  // For a matrix whose null spaces are known. Solves again for the part of b in the range and, if that is allowed and
+  // The null spaces must be known. Solves again for the part of b in the range and, if that is allowed and
   // has converged, makes the result the refinement's. With `is_accurate`, a column that no null vector swamps stays as
   // it is. `is_patient` is as for LeastSquares.
   Projection project(DenseView<T> solution, bool is_accurate, bool is_patient, SolveReport& report);
@@ -32,6 +32,8 @@ template <class T> class SingularBlock {
  private:
   using Vector = HostVector<Wide<T>>;
 
+  // The rows of the vectors on this rank.
+  Index own_rows() const { return factors_.comm().is_first() ? factors_.n() : 0; }
   std::vector<Vector> fetch(const T* block, const Array<Index>* order) const;
   const Array<Index>& order(bool of_equations) const;
   const Array<double>& scales(bool of_equations) const;

@@ -79,7 +79,7 @@ template <class T, bool backward, bool narrow> class Slab {
     load_entries(depth, depths.end);
     await_earlier_kernels();
     Sums old = {};
-    if (narrow && turns.leads()) load_targets(old);
+    if (narrow && turns.is_first()) load_targets(old);
 #pragma unroll 1
     while (depth < depths.end) {
       multiply();
@@ -87,7 +87,7 @@ template <class T, bool backward, bool narrow> class Slab {
       if (depth < depths.end) load_entries(depth, depths.end);
     }
     if (turns.count > 1) collect(turns);
-    if (!turns.leads()) return;
+    if (!turns.is_first()) return;
     if (!narrow) load_targets(old);
     for_each_target([&](T* target, bool inside, bool /*has_value*/, int p, int q, int e) {
       if (inside) *target = product_.diagonal ? sums_[p][q][e] : old[p][q][e] - sums_[p][q][e];
@@ -142,11 +142,11 @@ template <class T, bool backward, bool narrow> class Slab {
     constexpr int count = down * across * 4;
     __shared__ T of_warps[warps][count][warp_size];
     T* const sums = sums_[0][0];
-    if (!turns.leads())
+    if (!turns.is_first())
 #pragma unroll
       for (int k = 0; k < count; ++k) of_warps[turns.first + turns.own][k][WarpTeam::rank()] = sums[k];
     turns.synchronize();
-    for (int turn = 0; turns.leads() && turn < turns.own; ++turn)
+    for (int turn = 0; turns.is_first() && turn < turns.own; ++turn)
 #pragma unroll
       for (int k = 0; k < count; ++k) sums[k] += of_warps[turns.first + turn][k][WarpTeam::rank()];
   }

@@ -98,25 +98,25 @@ template <class T> __device__ void sweep(const Tile<T, false>& tile) {
   const Turns<warps> turns = tile.turns;
   const Index first = tile.first, pivots = tile.pivots, i = first + WarpTeam::rank();
   const Index block = first < pivots ? first & -block_size : pivots, end = min(pivots, first + tile_size);
-  const bool leads = turns.leads() && i < tile.rows;
+  const bool is_first = turns.is_first() && i < tile.rows;
   const auto step = [&](Index l) { return tile.data.steps + tile.front.first_pivot + l; };
   const auto remainder = [&](Index l) { return step(l) + tile.data.n; };
 
   // The children are awaited late, but not after the last block, which the whole sweep may be waiting for.
   T value = T(0);
   for (Index begin = 0; begin == 0 || begin < block; begin += block_size) {
-    if (leads && begin + block_size >= block) value += tile.right_hand_side(i);
+    if (is_first && begin + block_size >= block) value += tile.right_hand_side(i);
     value -= tile.product({begin, min(begin + block_size, block)}, step);
   }
   value = sum_over(turns, value, 0);
   if (first < pivots) {
-    if (leads && end < min(pivots, block + block_size)) publish(remainder(i), value);
+    if (is_first && end < min(pivots, block + block_size)) publish(remainder(i), value);
     const T solved = sum_over(turns, tile.product({block, end}, remainder, value), 1);
-    if (leads && i < pivots) publish(step(i), solved);
+    if (is_first && i < pivots) publish(step(i), solved);
     if (end == first + tile_size || end == tile.rows) return;
     value -= sum_over(turns, tile.product({block, end}, step, solved), 0);
   }
-  if (leads && i >= pivots) publish(tile.data.update_vector(tile.front) + (i - pivots), value);
+  if (is_first && i >= pivots) publish(tile.data.update_vector(tile.front) + (i - pivots), value);
 }
 
 // The rows below the tile's block, then the inverted diagonal block.
@@ -124,16 +124,16 @@ template <class T> __device__ void sweep(const Tile<T, true>& tile) {
   const Turns<warps> turns = tile.turns;
   const Index first = tile.first, j = first + WarpTeam::rank();
   const Index block = first & -block_size, end = min(tile.pivots, block + block_size);
-  const bool leads = turns.leads() && j < tile.pivots;
+  const bool is_first = turns.is_first() && j < tile.pivots;
   const auto unknown = [&](Index l) { return tile.unknown(l); };
   const auto remainder = [&](Index l) { return tile.data.remainders() + tile.front.first_pivot + l; };
 
-  T* const target = leads ? unknown(j) : nullptr;
-  T value = leads ? divided(tile.data, tile.front.first_pivot + j) : T(0);
+  T* const target = is_first ? unknown(j) : nullptr;
+  T value = is_first ? divided(tile.data, tile.front.first_pivot + j) : T(0);
   value = sum_over(turns, value - tile.product({end, tile.rows}, unknown), 0);
-  if (leads && first > block) publish(remainder(j), value);
+  if (is_first && first > block) publish(remainder(j), value);
   value = sum_over(turns, tile.product({first, end}, remainder, value), 1);
-  if (leads) publish(target, value);
+  if (is_first) publish(target, value);
 }
 
 template <class T, bool backward>

@@ -1,144 +1,158 @@
-#include <utility>
+#include "sparse/numeric/distributed/distributed_backend.hpp"
 
 #include "misc/host_memory.hpp"
-#include "sparse/numeric/distributed/distributed_system.hpp"
+#include "sparse/numeric/distributed/rank_factors.hpp"
+#include "sparse/numeric/distributed/rank_system.hpp"
 
 namespace frond {
 namespace {
 
-template <class T> class DistributedFactorization final : public Factorization<T> {
-  using W = Worker<T>;
-
- public:
-  explicit DistributedFactorization(W& worker) : worker_(worker) {}
-
-  FactorStatus factor(const T* /*entries*/, const PivotRules& rules) override {
-    return on_factors([rules](W& w) { return w.factors->factor(w.packed, rules); });
-  }
-  Pivots<T> pivots() const override {
-    return on_factors([](W& w) { return w.factors->pivots(); });
-  }
-  void forward(T* x, Index columns, bool transposed) override {
-    on_factors([=, x = number_of(worker_, x)](W& w) { w.factors->forward(w.block(x), columns, transposed); });
-  }
-  void backward(T* x, Index columns, bool transposed) override {
-    on_factors([=, x = number_of(worker_, x)](W& w) { w.factors->backward(w.block(x), columns, transposed); });
-  }
-  // It leaves no position unfactored, so its roots have no update rows.
-  void copy_update(Index /*root*/, Range /*rows*/, Range /*columns*/, T* /*to*/) const override {}
-
- private:
-  template <class Task> auto on_factors(Task task) const {
-    return worker_.everywhere([task](W& w) {
-      const auto inside = w.enter();
-      return task(w);
-    });
-  }
-
-  W& worker_;
-};
-
-// Only the subtrees are ever in single precision.
-template <class T> FactorSpec subtrees_of(const Worker<T>& w, Method method, bool low_precision) {
-  return {.symbolic = w.factors->symbolic().symbolic,
-          .assembly_map = w.factors->symbolic().assembly_map,
-          .method = method,
-          .low_precision = low_precision,
-          .on_host_arrays = true};
-}
-
-// Makes a rank's factors, without allocating them, and tells whether its back end has room.
-template <class T>
-bool plan_on(Worker<T>& w, const RankSymbolic& symbolic, Backend<T>& backend, bool shares_on_host, Method method,
-             bool low_precision, Report& own) {
-  w.backend = &backend;
-  w.factors = std::make_unique<RankFactors<T>>(w.comm, symbolic, method, w.options.threads, shares_on_host);
-  const Bytes shared = w.factors->bytes();
-  own = {}, own.device = backend.device(), own.device_bytes = 2 * shared.device;  // leaves the subtrees half
-  if (!shares_on_host && !backend.can_hold(own)) return false;
-  own.device_bytes = shared.device;
-  if (symbolic.symbolic.fronts() > 0) backend.describe(subtrees_of(w, method, low_precision), shared.device, own);
-  own.host_bytes += shared.host;
-  return backend.can_hold(own);
-}
-
-// A GPU takes as much as it has room for: everything, or the subtrees.
-template <class T> Report plan_own(Worker<T>& w, const RankSymbolic& symbolic, Method method, bool low_precision) {
-  Report own;
-  const bool on_gpu =
-      w.has_sought_gpu && w.gpu &&
-      (plan_on(w, symbolic, *w.gpu, false, method, low_precision, own) ||
-       plan_on(w, symbolic, *w.gpu, true, method, low_precision, own) || w.options.device.type == Device::Type::gpu);
-  if (!on_gpu) plan_on(w, symbolic, *w.host, true, method, low_precision, own);
-  return own;
-}
-
 template <class T> class DistributedBackend final : public Backend<T> {
-  using W = Worker<T>;
-
  public:
-  explicit DistributedBackend(W& worker) : worker_(worker) {}
+  DistributedBackend(const Communicator& comm, const RankResources& resources, Offset own_values, SeekGpu<T> seek_gpu)
+      : comm_(comm),
+        resources_(resources),
+        own_values_(own_values),
+        seek_gpu_(std::move(seek_gpu)),
+        host_(make_host_backend<T>(resources.threads)),
+        of_subtrees_(host_.get()) {}
 
-  Device device() const override { return worker_.backend->device(); }
-  std::shared_ptr<void> enter() const override { return nullptr; }
-  bool reads_scatter_later() const override { return false; }
+  Device device() const override { return of_subtrees_->device(); }
+  Device device_of_system() const override { return Device::cpu(); }
   bool can_hold(const Report& /*report*/) const override { return true; }
 
+  // The rank may get its GPU while it is inside, so the result has room for that GPU's guard.
+  std::shared_ptr<void> enter() const override {
+    if (auto entered = guard_.lock()) return entered;
+    auto guard = std::make_shared<std::shared_ptr<void>>(gpu_.backend ? gpu_.backend->enter() : nullptr);
+    guard_ = guard;
+    return guard;
+  }
+
   std::unique_ptr<System<T>> make_system(const Pattern& pattern) override {
-    return std::make_unique<DistributedSystem<T>>(worker_, pattern);
+    seek_gpu(0);  // a GPU that is demanded changes the ordering
+    auto system = std::make_unique<RankSystem<T>>(comm_, pattern, own_values_, resources_.threads);
+    system_ = system.get();
+    return system;
   }
 
   void describe(const FactorSpec& spec, Offset /*system_bytes*/, Report& report) override {
-    const int ranks = worker_.comm.size();
-    const std::vector<RankSymbolic> plans =
-        cut_for_ranks(spec.symbolic, spec.assembly_map, map_to_ranks(spec.symbolic, ranks, worker_.options.block_size),
-                      ranks, worker_.binding.ordering_threads);
-    std::vector<Bytes> needs = worker_.everywhere([all = plans.data(), whole = &report, flops = report.flops,
-                                                   method = spec.method, low_precision = spec.low_precision](W& w) {
-      w.bind_gpu(w, flops);
-      const auto inside = w.enter();
-      w.factors.reset();
-      const Report own = plan_own(w, deal_to_ranks(w.comm, w.if_first(all)), method, low_precision);
-      w.factor_bytes = own.host_bytes;
-      if (w.comm.leads()) whole->device = own.device, whole->device_name = own.device_name;
-      return w.comm.from_all(Bytes{own.host_bytes + w.system->bytes(), own.device_bytes});
-    });
-    needs[0].host += std::exchange(report.host_bytes, 0);  // the whole pattern and plan
-    worker_.most_bytes = 0;
-    for (const Bytes& need : needs) {
-      report.host_bytes += need.host, report.device_bytes += need.device;
-      worker_.most_bytes = std::max(worker_.most_bytes, need.host + need.device);
+    planned_.reset();
+    const RankSymbolic own_fronts = deal_fronts(spec);
+    seek_gpu(report.flops);
+    Report own = place_factors(own_fronts, spec);
+    factor_bytes_ = own.host_bytes;
+    // So far the report has the bytes of the whole pattern and symbolic factorization.
+    own.host_bytes += system_->bytes() + std::exchange(report.host_bytes, 0);
+    for (const Bytes& need : comm_.from_all(Bytes{own.host_bytes, own.device_bytes})) {
+      report.host_bytes += need.host;
+      report.device_bytes += need.device;
+      report.rank_bytes = std::max(report.rank_bytes, need.host + need.device);
     }
+    report.device = comm_.from_first(own.device);
+    report.device_name = own.device_name + (resources_.is_pinned ? ", pinned to one core by the launcher" : "");
+    comm_.share_items(report.device_name);
   }
 
   std::unique_ptr<Factorization<T>> make_factorization(const FactorSpec& spec) override {
-    worker_.everywhere([method = spec.method, low_precision = spec.low_precision](W& w) {
-      Offset node_bytes = 0;
-      for (const auto [node, bytes] : w.comm.from_all(std::array<Offset, 2>{w.binding.node, w.factor_bytes}))
-        if (node == w.comm.rank()) node_bytes += bytes;
-      require_host_memory(node_bytes);
-      w.comm.agree();
-      const auto inside = w.enter();
-      const bool has_subtrees = w.factors->symbolic().symbolic.fronts() > 0;
-      w.factors->allocate(has_subtrees ? w.backend->make_factorization(subtrees_of(w, method, low_precision)) : nullptr,
-                          (w.factors->is_on_host() ? *w.host : *w.backend).make_tile_operations(),
-                          w.binding.place.messages == DeviceMessages::direct, w.system->entries(), w.system->rows());
-    });
-    return std::make_unique<DistributedFactorization<T>>(worker_);
+    require_memory_on_node();
+    const bool has_subtrees = planned_->symbolic().symbolic.fronts() > 0;
+    planned_->allocate(has_subtrees ? of_subtrees_->make_factorization(subtrees_spec(spec)) : nullptr,
+                       (planned_->is_on_host() ? *host_ : *of_subtrees_).make_tile_operations(),
+                       gpu_.takes_device_buffers, system_->entries(), system_->rows());
+    return std::move(planned_);
   }
-  std::unique_ptr<TileOperations<T>> make_tile_operations() override { return worker_.backend->make_tile_operations(); }
+
+  std::unique_ptr<TileOperations<T>> make_tile_operations() override { return of_subtrees_->make_tile_operations(); }
 
  private:
-  W& worker_;
+  void seek_gpu(double flops) {
+    const bool had_gpu = gpu_.backend != nullptr;
+    seek_gpu_(gpu_, flops);
+    if (had_gpu || !gpu_.backend) return;
+    *guard_.lock() = gpu_.backend->enter();
+    of_subtrees_ = gpu_.backend.get();
+  }
+
+  // Maps the first rank's fronts to the ranks, and returns this rank's.
+  RankSymbolic deal_fronts(const FactorSpec& spec) const {
+    std::vector<RankSymbolic> of_all;
+    comm_.on_first([&] {
+      const Mapping mapping = map_to_ranks(spec.symbolic, comm_.size(), resources_.block_size);
+      of_all = cut_for_ranks(spec.symbolic, spec.assembly_map, mapping, comm_.size(), resources_.ordering_threads);
+    });
+    return deal_to_ranks(comm_, comm_.is_first() ? of_all.data() : nullptr);
+  }
+
+  // Only the subtrees are ever in single precision.
+  FactorSpec subtrees_spec(const FactorSpec& whole) const {
+    return {.symbolic = planned_->symbolic().symbolic,
+            .assembly_map = planned_->symbolic().assembly_map,
+            .method = whole.method,
+            .low_precision = whole.low_precision,
+            .on_host_arrays = true,
+            .whole_front = whole.whole_front};
+  }
+
+  // A GPU takes as much as it has room for: everything, or else the subtrees. Returns what this rank then needs.
+  Report place_factors(const RankSymbolic& own_fronts, const FactorSpec& spec) {
+    Report own;
+    if (gpu_.backend) {
+      if (try_to_place(own_fronts, spec, *gpu_.backend, false, own)) return own;
+      if (try_to_place(own_fronts, spec, *gpu_.backend, true, own) || resources_.needs_gpu) return own;
+    }
+    try_to_place(own_fronts, spec, *host_, true, own);
+    return own;
+  }
+
+  // Lays out this rank's factors with its subtrees on a back end, and tells whether that has room for them.
+  bool try_to_place(const RankSymbolic& own_fronts, const FactorSpec& spec, Backend<T>& backend, bool shared_on_host,
+                    Report& own) {
+    of_subtrees_ = &backend;
+    planned_ = std::make_unique<RankFactors<T>>(comm_, own_fronts, spec.method, resources_.threads, shared_on_host);
+    const Bytes shared = planned_->bytes();
+    // The shared fronts must leave half of the device to the subtrees.
+    own = {.device = backend.device(), .device_bytes = 2 * shared.device};
+    if (!shared_on_host && !backend.can_hold(own)) return false;
+    own.device_bytes = shared.device;
+    if (own_fronts.symbolic.fronts() > 0) backend.describe(subtrees_spec(spec), shared.device, own);
+    own.host_bytes += shared.host;
+    return backend.can_hold(own);
+  }
+
+  // The first rank of each node checks that it has memory for the factors of all the ranks there.
+  void require_memory_on_node() const {
+    Offset node_bytes = 0;
+    for (const auto [node, bytes] : comm_.from_all(std::array<Offset, 2>{resources_.node, factor_bytes_}))
+      if (node == comm_.rank()) node_bytes += bytes;
+    require_host_memory(node_bytes);
+    comm_.agree();
+  }
+
+  const Communicator& comm_;
+  RankResources resources_;
+  Offset own_values_;
+  SeekGpu<T> seek_gpu_;
+  std::unique_ptr<Backend<T>> host_;
+  RankGpu<T> gpu_;
+  Backend<T>* of_subtrees_;                             // one of those two
+  mutable std::weak_ptr<std::shared_ptr<void>> guard_;  // what enter() has returned
+  RankSystem<T>* system_ = nullptr;
+  std::unique_ptr<RankFactors<T>> planned_;  // the factors that were last described, until they are allocated
+  Offset factor_bytes_ = 0;                  // the host memory that they need
 };
 
 }  // namespace
 
-template <class T> std::unique_ptr<Backend<T>> make_distributed_backend(Worker<T>& worker) {
-  return std::make_unique<DistributedBackend<T>>(worker);
+template <class T>
+std::unique_ptr<Backend<T>> make_distributed_backend(const Communicator& comm, const RankResources& resources,
+                                                     Offset own_values, SeekGpu<T> seek_gpu) {
+  return std::make_unique<DistributedBackend<T>>(comm, resources, own_values, std::move(seek_gpu));
 }
 
-#define INSTANTIATE(T) template std::unique_ptr<Backend<T>> make_distributed_backend(Worker<T>&);
+#define INSTANTIATE(T)                                                                                             \
+  template std::unique_ptr<Backend<T>> make_distributed_backend(const Communicator&, const RankResources&, Offset, \
+                                                                SeekGpu<T>);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace frond

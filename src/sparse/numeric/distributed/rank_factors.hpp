@@ -6,7 +6,7 @@
 
 namespace frond {
 
-template <class T> class RankFactors {
+template <class T> class RankFactors final : public Factorization<T> {
  public:
   // Plans, and allocates little. The transport must outlive it.
   RankFactors(const Communicator& comm, RankSymbolic symbolic, Method method, int threads, bool on_host);
@@ -28,6 +28,8 @@ template <class T> class RankFactors {
 
   void forward(T* x, Index columns, bool transposed);
   void backward(T* x, Index columns, bool transposed);
+
+  void copy_update(Index /*root*/, Range /*rows*/, Range /*columns*/, T* /*to*/) const override {}
 
  private:
   FactorStatus combine(const FactorStatus& of_subtrees, const FactorStatus& of_tops) const;

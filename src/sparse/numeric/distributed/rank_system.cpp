@@ -10,20 +10,18 @@ namespace frond {
 namespace {
 
 // Cuts the rows where that evens out their entries, counting a few more for each row's part in the vectors.
-Offset own_row_count(const Communicator& comm, const Pattern* whole) {
+Offset own_row_count(const Communicator& comm, const Pattern& whole) {
   constexpr Offset per_row = 8;
   std::vector<Offset> counts(comm.size(), 0);
-  for (Index row = 0; whole && row < whole->n; ++row)
-    ++counts[(whole->starts[row] + per_row * row) * comm.size() / (whole->entries() + per_row * whole->n)];
+  for (Index row = 0; row < whole.n; ++row)
+    ++counts[(whole.starts[row] + per_row * row) * comm.size() / (whole.entries() + per_row * whole.n)];
   return comm.transpose(counts)[0];
 }
 
-// The own part of an array of starts, counted from zero.
-Array<Index> scatter_starts(const Communicator& comm, const Partition& lines, const Array<Index>* starts) {
+// Returns this rank's part of the first rank's array of starts, counted from zero.
+Array<Index> scatter_starts(const Communicator& comm, const Partition& lists, const Array<Index>& starts) {
   Array<Index> own;
-  deal(comm, own, [&](int rank) {
-    return std::span(*starts).subspan(lines.start(rank), lines.start(rank + 1) - lines.start(rank) + 1);
-  });
+  deal(comm, own, [&](int rank) { return std::span(starts).subspan(lists.start(rank), lists.count_of(rank) + 1); });
   for (const Index first = own[0]; Index & start : own) start -= first;
   return own;
 }
@@ -48,6 +46,7 @@ Array<Index> localize(Array<Index>& items, const Partition& partition) {
   return ghosts;
 }
 
+// Returns a route that all the ranks have prepared.
 template <class T> Route<T>& ready(const Communicator& comm, Route<T>& route, Index width) {
   route.prepare(width);
   comm.agree();
@@ -57,27 +56,29 @@ template <class T> Route<T>& ready(const Communicator& comm, Route<T>& route, In
 }  // namespace
 
 template <class T>
-RankSystem<T>::RankSystem(const Communicator& comm, const Pattern* whole, const Partition& given, int threads)
-    : comm_(comm), rows_(comm, own_row_count(comm, whole)) {
+RankSystem<T>::RankSystem(const Communicator& comm, const Pattern& whole, Offset own_values, int threads)
+    : comm_(comm), rows_(comm, own_row_count(comm, whole)), given_(comm, own_values) {
   receive_rows(whole);
-  receive_sources(whole, given);
+  receive_sources(whole);
   local_ = make_host_system<T>(pattern_, *this, threads);
 }
 
-template <class T> void RankSystem<T>::receive_rows(const Pattern* whole) {
+template <class T> void RankSystem<T>::receive_rows(const Pattern& whole) {
   pattern_.n = Index(rows_.count());
-  pattern_.conventions = comm_.from_all(whole ? whole->conventions : Conventions())[0];
-  pattern_.starts = scatter_starts(comm_, rows_, whole ? &whole->starts : nullptr);
+  pattern_.conventions = whole.conventions;
+  pattern_.starts = scatter_starts(comm_, rows_, whole.starts);
   entries_ = Partition(comm_, pattern_.entries());
-  pattern_.diagonal = rows_.scattered(whole ? whole->diagonal.data() : nullptr);
-  pattern_.columns = entries_.scattered(whole ? whole->columns.data() : nullptr);
-  Array<Index>& mirror = pattern_.mirrors->entries = entries_.scattered(whole ? whole->mirror().data() : nullptr);
-  if (whole) whole->forget_mirrors();
+  pattern_.diagonal = rows_.scattered(whole.diagonal.data());
+  pattern_.columns = entries_.scattered(whole.columns.data());
+  Array<Index> transpose_map = entries_.scattered(comm_.is_first() ? whole.mirror().data() : nullptr);
   for (Index& entry : pattern_.diagonal) entry -= Index(entries_.first());
 
-  const Array<Index> rows = localize(pattern_.columns, rows_), entries = localize(mirror, entries_);
+  const Array<Index> rows = localize(pattern_.columns, rows_);
+  const Array<Index> entries = localize(transpose_map, entries_);
+  pattern_.mirrors->entries = std::move(transpose_map);
   pattern_.mirrors->are_known = true;
-  ghost_rows_ = Index(rows.size()), ghost_entries_ = Index(entries.size());
+  ghost_rows_ = Index(rows.size());
+  ghost_entries_ = Index(entries.size());
   to_ghost_rows_ = Route<T>(comm_, rows_, rows);
   to_ghost_scales_ = Route<double>(comm_, rows_, rows);
   to_ghost_entries_ = Route<T>(comm_, entries_, entries);
@@ -85,15 +86,15 @@ template <class T> void RankSystem<T>::receive_rows(const Pattern* whole) {
 
 // Each own entry reads its values from a list of this rank's, which a route fills. Values that are given unevenly
 // are first dealt evenly, so that no rank packs or buffers more than its share.
-template <class T> void RankSystem<T>::receive_sources(const Pattern* whole, const Partition& given) {
-  const bool has_duplicates = comm_.from_all(Offset{whole && !whole->source_starts.empty()})[0];
-  if (has_duplicates) pattern_.source_starts = scatter_starts(comm_, entries_, whole ? &whole->source_starts : nullptr);
+template <class T> void RankSystem<T>::receive_sources(const Pattern& whole) {
+  const bool has_duplicates = comm_.on_any(!whole.source_starts.empty());
+  if (has_duplicates) pattern_.source_starts = scatter_starts(comm_, entries_, whole.source_starts);
   const Partition sources(comm_, has_duplicates ? pattern_.source_starts.back() : entries_.count());
-  pattern_.sources = sources.scattered(whole ? whole->sources.data() : nullptr);
-  const Offset share = ceil_div(given.total(), comm_.size());
-  given_ = dealt_ = given;
-  if (given.largest_count() > share + share / 2)
-    dealt_ = Partition(comm_, std::clamp<Offset>(given.total() - share * comm_.rank(), 0, share));
+  pattern_.sources = sources.scattered(whole.sources.data());
+
+  const Offset share = ceil_div(given_.total(), comm_.size());
+  const bool is_uneven = given_.largest_count() > share + share / 2;
+  dealt_ = is_uneven ? Partition(comm_, std::clamp<Offset>(given_.total() - share * comm_.rank(), 0, share)) : given_;
   to_sources_ = Route<T>(comm_, dealt_, pattern_.sources);
   pattern_.given_entries = Index(pattern_.sources.size());
   for (Index k = 0; k < pattern_.given_entries; ++k)
@@ -122,22 +123,25 @@ template <class T> void RankSystem<T>::maximum(double* maxima, Index count) {
 template <class T> ValueFaults RankSystem<T>::read(const T* own_values, Comparison comparison) {
   reserve(sources_, pattern_.given_entries);
   if (dealt_ != given_) {
-    given_.recut(own_values, dealt_, reserve(dealt_values_, dealt_.count()));
+    given_.redistribute(own_values, dealt_, reserve(dealt_values_, dealt_.count()));
     own_values = dealt_values_.data();
   }
   ready(comm_, to_sources_, 1).fetch(own_values, sources_.data());
   const ValueFaults own = local_->values().read(sources_.data(), comparison);
-  const auto peak = [&](Index entry) { return entry == none ? 0 : index_as_maximum(Index(entries_.first() + entry)); };
-  std::array maxima{peak(own.not_finite), peak(own.not_positive), peak(own.not_symmetric), peak(own.not_hermitian)};
+  const auto in_whole = [&](Index entry) {
+    return entry == none ? 0 : index_as_maximum(Index(entries_.first() + entry));
+  };
+  std::array maxima{in_whole(own.not_finite), in_whole(own.not_positive), in_whole(own.not_symmetric),
+                    in_whole(own.not_hermitian)};
   maximum(maxima.data(), Index(maxima.size()));
   return {maximum_as_index(maxima[0]), maximum_as_index(maxima[1]), maximum_as_index(maxima[2]),
           maximum_as_index(maxima[3])};
 }
 
-template <class T> void RankSystem<T>::seed_scales(const double* column_scales, bool any) {
-  if (!any) return local_->values().seed_scales({});
+template <class T> void RankSystem<T>::seed_scales(std::span<const double> column_scales) {
+  if (!comm_.on_any(!column_scales.empty())) return local_->values().seed_scales({});
   Array<double> own(block_size(1));
-  rows_.scatter(column_scales, own.data());
+  rows_.scatter(column_scales.data(), own.data());
   fill_rows(own.data());
   local_->values().seed_scales(own);
 }
@@ -148,29 +152,54 @@ template <class T> EntrySizes RankSystem<T>::sizes() {
           rows_.gathered(own.column_scales.data())};
 }
 
-template <class T> Array<T> RankSystem<T>::pick(Array<Index> entries) {
-  broadcast_items(comm_, entries);
+template <class T> Array<T> RankSystem<T>::pick(const Array<Index>& wanted) {
+  Array<Index> entries = wanted;
+  comm_.share_items(entries);
   Array<Index> own, places;
-  for (Index k = 0; k < Index(entries.size()); ++k)
-    if (entries_.owner(entries[k]) == comm_.rank())
-      own.push_back(Index(entries[k] - entries_.first())), places.push_back(k);
+  for (Index k = 0; k < Index(entries.size()); ++k) {
+    if (entries_.owner(entries[k]) != comm_.rank()) continue;
+    own.push_back(Index(entries[k] - entries_.first()));
+    places.push_back(k);
+  }
   const Array<T> picked = local_->values().pick(own);
-  Array<T> all(entries.size(), T(0));
-  for (std::size_t k = 0; k < own.size(); ++k) all[places[k]] = picked[k];
+  Array<T> values(entries.size(), T(0));
+  for (std::size_t k = 0; k < own.size(); ++k) values[places[k]] = picked[k];
   comm_.agree();
-  comm_.sum(all.data(), std::ssize(all), 0);
-  return all;
+  comm_.sum(values.data(), std::ssize(values), 0);
+  return values;
 }
 
-// The local system keeps the rows in their order, and packs all their entries as the lines that are rows.
-template <class T> void RankSystem<T>::set_order(const AssemblyTree* tree, bool symmetric) {
-  to_row_positions_ = Route<T>(comm_, rows_, rows_.scattered(tree ? tree->row_order.data() : nullptr));
-  to_column_positions_ = Route<T>(comm_, rows_, rows_.scattered(tree ? tree->column_order.data() : nullptr));
-  own_order_.row_order = own_order_.column_order = identity_permutation(pattern_.n, 1);
-  own_lines_.starts.assign(symmetric ? 0 : pattern_.n, 0);
-  own_lines_.starts.insert(own_lines_.starts.end(), pattern_.starts.begin(), pattern_.starts.end());
-  own_lines_.sources = identity_permutation(pattern_.entries(), 1);
-  local_->set_order(own_order_, own_lines_);
+// The local system keeps the rows in their order, and packs all their entries as the row parts of arrowheads.
+template <class T> void RankSystem<T>::set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) {
+  const bool symmetric = comm_.from_first(assembly_map.starts.size() == tree.row_order.size() + 1);
+  to_row_positions_ = Route<T>(comm_, rows_, rows_.scattered(tree.row_order.data()));
+  to_column_positions_ = Route<T>(comm_, rows_, rows_.scattered(tree.column_order.data()));
+  own_order_.row_order = identity_permutation(pattern_.n, 1);
+  own_order_.column_order = own_order_.row_order;
+  own_map_.starts.assign(symmetric ? 0 : pattern_.n, 0);
+  own_map_.starts.insert(own_map_.starts.end(), pattern_.starts.begin(), pattern_.starts.end());
+  own_map_.sources = identity_permutation(pattern_.entries(), 1);
+  local_->set_order(own_order_, own_map_);
+}
+
+// Here and in allocate() a rank without rows gets an array too, since a null pointer has a meaning of its own.
+template <class T> RightHandSides<T> RankSystem<T>::bring(DenseView<const T> b, bool conjugated) {
+  T* own = reserve(right_hand_sides_, rows_.count() * b.columns + 1);
+  Partition(comm_, b.rows).redistribute(b.data, rows_, own, b.columns, b.leading_dimension);
+  return {own, rows_.count(), conjugated};
+}
+
+template <class T> std::shared_ptr<T> RankSystem<T>::allocate(Index columns) {
+  const auto block = std::make_shared<Array<T>>(block_size(columns) + 1);
+  return {block, block->data()};
+}
+
+template <class T> void RankSystem<T>::copy_from_host(Index columns, const T* whole, T* block) {
+  Partition(comm_, rows_.count() * columns).scatter(whole, block);
+}
+
+template <class T> void RankSystem<T>::copy_to_host(Index columns, const T* block, T* whole) {
+  Partition(comm_, rows_.count() * columns).gather(block, whole);
 }
 
 template <class T> Route<T>& RankSystem<T>::to_positions(const Equations<T>& equations, bool of_equations) {
@@ -191,30 +220,32 @@ template <class T> void RankSystem<T>::unload(const Equations<T>& equations, con
   local_->unload(equations, scratch_.data(), x, add);
 }
 
-template <class T> void RankSystem<T>::residual(const Equations<T>& equations, T* x, T* w) {
+template <class T> void RankSystem<T>::residual(const Equations<T>& equations, const T* x, T* w) {
   Route<T>& route = to_positions(equations, true);
-  ready(comm_, to_ghost_rows_, equations.columns).fetch(x, x + rows_.count() * equations.columns);
+  T* ghosts = const_cast<T*>(x) + rows_.count() * equations.columns;  // allocate() leaves room for them
+  ready(comm_, to_ghost_rows_, equations.columns).fetch(x, ghosts);
   local_->residual(equations, x, scratch_.data());
   if (w) ready(comm_, route, equations.columns).fetch(scratch_.data(), w);
 }
 
-template <class T> Measures RankSystem<T>::measures() {
-  Measures measures = local_->measures();
-  for (double& fault : measures.b_fault) fault = fault > 0 ? fault - double(rows_.first()) : 0;
-  maximum(reinterpret_cast<double*>(&measures), sizeof(Measures) / sizeof(double));
-  return measures;
+template <class T> const Measures& RankSystem<T>::measures() {
+  measures_ = local_->measures();
+  for (double& fault : measures_.b_fault) fault = fault > 0 ? fault - double(rows_.first()) : 0;
+  maximum(reinterpret_cast<double*>(&measures_), sizeof(Measures) / sizeof(double));
+  return measures_;
 }
 
-template <class T> void RankSystem<T>::store(const T* x, bool conjugated, DenseView<T> solution) {
-  const DenseView<T> own(reserve(scratch_, rows_.count() * solution.columns), rows_.count(), solution.columns);
-  local_->store(x, conjugated, own, nullptr);
-  rows_.gather(own.data, solution.data, solution.columns, 0, solution.leading_dimension);
+template <class T> void RankSystem<T>::store(const T* x, bool conjugated, DenseView<T> solution, T* scratch) {
+  local_->store(x, conjugated, {scratch, rows_.count(), solution.columns}, nullptr);
+  rows_.redistribute(scratch, Partition(comm_, solution.rows), solution.data, solution.columns, 0,
+                     solution.leading_dimension);
 }
 
 template <class T> Coefficients<T> RankSystem<T>::dot(Index columns, const T* u, const T* v) {
   Coefficients<T> dots = local_->dot(columns, u, v);
   comm_.agree();
   comm_.sum(dots.data(), columns, 0);
+  comm_.broadcast(dots.data(), columns, 0);  // the same bits on all, which a sum to all does not promise
   return dots;
 }
 

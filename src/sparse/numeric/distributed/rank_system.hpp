@@ -1,64 +1,86 @@
-// One rank's block of the rows of A and of each vector. A host System does the arithmetic, and this moves the data. Its
-// calls are those of Values and of System, but collective. Whole arrays, given or returned, are the first rank's alone.
+// The linear system on several ranks. Each has a block of the rows of A and of every vector. A host System does the
+// arithmetic on that block, and this moves the data. All calls but allocate(), combine() and their like are collective.
 //
-// Blocks named w are cut by position at the same places as the rows are.
+// Blocks named w are cut by position at the same places as the rows are. The caller's arrays may be cut in any way.
 #pragma once
 
-#include "misc/comm/mpi/route.hpp"
+#include "misc/comm/route.hpp"
 #include "sparse/numeric/backend.hpp"
 
 namespace frond {
 
-template <class T> class RankSystem final : Ghosts<T> {
+template <class T> class RankSystem final : public System<T>, Values<T>, Ghosts<T> {
  public:
-  // `given` partitions the caller's values. The transport must outlive it.
-  RankSystem(const Communicator& comm, const Pattern* whole, const Partition& given, int threads);
+  // Deals out the first rank's pattern. This rank will give `own_values` of the values. The communicator must outlive
+  // it.
+  RankSystem(const Communicator& comm, const Pattern& whole, Offset own_values, int threads);
   RankSystem(const RankSystem&) = delete;
   RankSystem& operator=(const RankSystem&) = delete;
-  ~RankSystem() = default;
+  ~RankSystem() override = default;
 
   const Partition& rows() const { return rows_; }
   const Partition& entries() const { return entries_; }
-  Offset block_size(Index columns) const { return (rows_.count() + ghost_rows_) * columns; }
+  // Estimates the host memory that this rank's part takes.
   Offset bytes() const;
-  // For the calls that need no other rank's data.
-  System<T>& local() { return *local_; }
 
-  ValueFaults read(const T* own_values, Comparison comparison);
-  void seed_scales(const double* column_scales, bool any);
-  EntrySizes sizes();
-  Array<T> pick(Array<Index> entries);
+  Values<T>& values() override { return *this; }
+  void set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) override;
+  // Returns this rank's scaled entries, in the pattern's order.
+  const T* pack(Method method, double shift) override { return local_->pack(method, shift); }
 
-  void set_order(const AssemblyTree* tree, bool symmetric);
-  void load(const Equations<T>& equations, T* w);
-  void unload(const Equations<T>& equations, const T* w, T* x, bool add);
-  // Fills the ghosts' rows of x.
-  void residual(const Equations<T>& equations, T* x, T* w);
-  Measures measures();
-  void store(const T* x, bool conjugated, DenseView<T> solution);
-  Coefficients<T> dot(Index columns, const T* u, const T* v);
+  RightHandSides<T> bring(DenseView<const T> b, bool conjugated) override;
+  T* as_block(DenseView<T> /*solution*/) override { return nullptr; }
+  void load(const Equations<T>& equations, T* w) override;
+  void unload(const Equations<T>& equations, const T* w, T* x, bool add) override;
+  void residual(const Equations<T>& equations, const T* x, T* w) override;
+  const Measures& measures() override;
+  void store(const T* x, bool conjugated, DenseView<T> solution, T* scratch) override;
+
+  std::shared_ptr<T> allocate(Index columns) override;
+  void copy(Index columns, const T* from, T* to) override { local_->copy(columns, from, to); }
+  void copy_from_host(Index columns, const T* whole, T* block) override;
+  void copy_to_host(Index columns, const T* block, T* whole) override;
+  void combine(Index columns, const Coefficients<T>& alpha, const T* u, const Coefficients<T>& beta, T* y) override {
+    local_->combine(columns, alpha, u, beta, y);
+  }
+  void conjugate(Index columns, T* y) override { local_->conjugate(columns, y); }
+  Coefficients<T> dot(Index columns, const T* u, const T* v) override;
 
  private:
+  // As Values. The local ones reduce their figures over all the ranks, through the calls of Ghosts.
+  ValueFaults read(const T* own_values, Comparison comparison) override;
+  void equilibrate(Scaling scaling) override { local_->values().equilibrate(scaling); }
+  bool has_weak_diagonal() override { return local_->values().has_weak_diagonal(); }
+  double scale_spread() override { return local_->values().scale_spread(); }
+  void seed_scales(std::span<const double> column_scales) override;
+  EntrySizes sizes() override;
+  Array<T> all() override { return entries_.gathered(local_->values().all().data()); }
+  Array<T> pick(const Array<Index>& wanted) override;
+
+  // As Ghosts.
   Index ghost_rows() const override { return ghost_rows_; }
   Index ghost_entries() const override { return ghost_entries_; }
   void fill_rows(double* per_row) override;
   void fill_entries(T* values) override;
   void maximum(double* maxima, Index count) override;
 
-  void receive_rows(const Pattern* whole);
-  void receive_sources(const Pattern* whole, const Partition& given);
-  // Readies the scratch block, and the route from the rows in it to their positions.
+  void receive_rows(const Pattern& whole);
+  void receive_sources(const Pattern& whole);
+  Offset block_size(Index columns) const { return (rows_.count() + ghost_rows_) * columns; }
+  // Readies the scratch block, and returns the route from the rows in it to their positions.
   Route<T>& to_positions(const Equations<T>& equations, bool of_equations);
 
   const Communicator& comm_;
-  Partition rows_, entries_, given_, dealt_;
-  Pattern pattern_;
+  Partition rows_, entries_;
+  Partition given_, dealt_;  // the values as the caller cuts them, and as evenly as the routes need them
+  Pattern pattern_;          // the own rows
   Index ghost_rows_ = 0, ghost_entries_ = 0;
   Route<T> to_sources_, to_ghost_entries_, to_ghost_rows_, to_row_positions_, to_column_positions_;
   Route<double> to_ghost_scales_;
   AssemblyTree own_order_;
-  AssemblyMap own_lines_;
-  Array<T> dealt_values_, sources_, scratch_;
+  AssemblyMap own_map_;
+  Array<T> dealt_values_, sources_, right_hand_sides_, scratch_;
+  Measures measures_{};
   std::unique_ptr<System<T>> local_;
 };
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "dense/scalapack/front_elimination.hpp"
-#include "misc/comm/mpi/route.hpp"
+#include "misc/comm/route.hpp"
 #include "sparse/numeric/distributed/extend_add.hpp"
 #include "sparse/numeric/factorization.hpp"
 

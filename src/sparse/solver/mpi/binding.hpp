@@ -3,12 +3,22 @@
 
 #include <optional>
 
-#include "sparse/numeric/distributed/worker.hpp"
+#include "misc/comm/mpi/mpi_communicator.hpp"
+#include "misc/rank_placement.hpp"
+#include "sparse/numeric/distributed/distributed_backend.hpp"
 
 namespace frond {
 
+// Where a rank runs, and what it may take there.
+struct RankBinding {
+  Options options = Options::defaults();  // as RankGroup::options
+  RankResources resources;
+  int node_rank = 0, node_ranks = 1;
+  RankPlacement place;  // without a GPU
+};
+
 // Checks the options too, and that all the ranks have given the same `scalar_type`.
-Binding bind_rank(const Communicator& comm, const Options& options, int scalar_type);
+RankBinding bind_rank(const MpiCommunicator& comm, const Options& options, int scalar_type);
 
 // Built for CUDA, MPICH pins host buffers in MPI_Init, which leaves device 0 current as if the application had set it.
 // Returns the GPU for this rank's place on its node if that may have happened and the options are not tied to a device.
@@ -16,9 +26,10 @@ Binding bind_rank(const Communicator& comm, const Options& options, int scalar_t
 std::optional<GpuChoice> gpu_despite_mpi_init(const Options& options, int node_rank);
 
 // Opens a rank's GPU if its options ask for one, or if they allow one and a factorization of so many flops is worth it.
-// Each rank tries once. It is then settled whether MPI gets device buffers.
-template <class T> void bind_gpu(Worker<T>& worker, double flops);
-
-std::vector<RankPlacement> survey_ranks(MPI_Comm communicator, const Options& options);
+// Each rank tries once. It is then settled whether MPI gets device buffers. `data_device` holds the caller's arrays, or
+// is `none`. What it finds is added to `place`.
+template <class T>
+void bind_gpu(const Communicator& comm, const RankBinding& binding, int data_device, double flops, RankGpu<T>& gpu,
+              RankPlacement& place);
 
 }  // namespace frond

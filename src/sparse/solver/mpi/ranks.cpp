@@ -1,92 +1,117 @@
 // The ways into this library: a communicator of the caller's, and the command under a launcher.
+#include "sparse/solver/ranks.hpp"
+
 #include <algorithm>
 #include <frond/mpi.hpp>
 
-#include "misc/comm/mpi/communicator.hpp"
 #include "misc/error.hpp"
 #include "misc/launch.hpp"
 #include "sparse/solver/mpi/binding.hpp"
-#include "sparse/solver/mpi/distributed_solver.hpp"
 
 namespace frond {
 namespace {
 
-using Follow = void (*)(MPI_Comm, const Options&);
-#define FOLLOW(T) follow_solver<T>,
-void follow_survey(MPI_Comm communicator, const Options& options) { survey_ranks(communicator, options); }
-constexpr Follow ways_to_follow[] = {FROND_FOR_EACH_SCALAR(FOLLOW) follow_survey};
+std::shared_ptr<const RankGroup> form_group_on(MPI_Comm communicator, const Options& options, int scalar_type);
 
-class MpiRanks final : public Ranks {
+void require_running_mpi() {
+  if (!mpi_is_running()) fail(ErrorCode::invalid_state, "MPI has been finalized");
+}
+
+std::vector<RankPlacement> survey_on(MPI_Comm communicator, const Options& options) {
+  const MpiCommunicator comm(communicator);
+  return comm.together([&] {
+    const RankBinding binding = bind_rank(comm, options, 0);
+    RankPlacement place = binding.place;
+    RankGpu<double> gpu;
+    bind_gpu(comm, binding, none, HUGE_VAL, gpu, place);
+    if (gpu.backend) {
+      const auto inside = gpu.backend->enter();
+      gpu.backend.reset();
+    }
+    return comm.from_all(place);
+  });
+}
+
+class MpiRankGroup final : public RankGroup {
  public:
-  // Followers have to be told of each solver.
-  MpiRanks(MPI_Comm communicator, const Communicator* followers) : communicator_(communicator), followers_(followers) {}
+  MpiRankGroup(MPI_Comm communicator, const Options& options, int scalar_type)
+      : comm_(communicator), binding_(comm_.together([&] { return bind_rank(comm_, options, scalar_type); })) {}
 
-#define SPREAD(T)                                                                                     \
-  std::unique_ptr<Calls<T>> spread(const Options& options, LocalMaker<T> make_local) const override { \
-    return make<T>(options, make_local);                                                              \
+  std::shared_ptr<const RankGroup> form_group(const Options& options, int scalar_type) const override {
+    require_running_mpi();
+    return form_group_on(comm_.handle(), options, scalar_type);
   }
-  FROND_FOR_EACH_SCALAR(SPREAD)
-
   std::vector<RankPlacement> survey(const Options& options) const override {
-    summon(follow_survey);
-    return survey_ranks(communicator_, options);
+    return survey_on(comm_.handle(), options);
   }
+
+  const Communicator& comm() const override { return comm_; }
+  const Options& options() const override { return binding_.options; }
+  int ordering_threads() const override { return binding_.resources.ordering_threads; }
+  void require_running() const override { require_running_mpi(); }
+
+#define OPEN(T)                                                                                                \
+  void open_backend(Offset own_values, int data_device, std::unique_ptr<Backend<T>>& backend) const override { \
+    backend = open<T>(own_values, data_device);                                                                \
+  }
+  FROND_FOR_EACH_SCALAR(OPEN)
 
  private:
-  void summon(Follow follow) const {
-    auto way = int(std::ranges::find(ways_to_follow, follow) - ways_to_follow);
-    if (followers_) followers_->announce(&way, sizeof(way));
+  template <class T> std::unique_ptr<Backend<T>> open(Offset own_values, int data_device) const {
+    const auto seek_gpu = [this, data_device, place = binding_.place](RankGpu<T>& gpu, double flops) mutable {
+      bind_gpu(comm_, binding_, data_device, flops, gpu, place);
+    };
+    return make_distributed_backend<T>(comm_, binding_.resources, own_values, seek_gpu);
   }
 
-  template <class T> std::unique_ptr<Calls<T>> make(const Options& options, LocalMaker<T> make_local) const {
-    int size = 0;
-    MPI_Comm_size(communicator_, &size);
-    if (size == 1) return make_local(options, nullptr);
-    summon(follow_solver<T>);
-    return make_distributed_solver<T>(communicator_, options, make_local, followers_ != nullptr);
-  }
-
-  MPI_Comm communicator_;
-  const Communicator* followers_;
+  MpiCommunicator comm_;
+  RankBinding binding_;
 };
 
-// Returns the ranks that have the same task as this one.
-Communicator team_for(const std::string& task) {
-  const Communicator world(MPI_COMM_WORLD);
+std::shared_ptr<const RankGroup> form_group_on(MPI_Comm communicator, const Options& options, int scalar_type) {
+  int size = 0;
+  MPI_Comm_size(communicator, &size);
+  return size == 1 ? nullptr : std::make_shared<MpiRankGroup>(communicator, options, scalar_type);
+}
+
+// A communicator that is not Frond's own.
+class MpiRanks final : public Ranks {
+ public:
+  explicit MpiRanks(MPI_Comm communicator) : communicator_(communicator) {}
+
+  std::shared_ptr<const RankGroup> form_group(const Options& options, int scalar_type) const override {
+    return form_group_on(communicator_, options, scalar_type);
+  }
+  std::vector<RankPlacement> survey(const Options& options) const override { return survey_on(communicator_, options); }
+
+ private:
+  MPI_Comm communicator_;
+};
+
+// Returns a new communicator of the ranks that have the same task as this one.
+MPI_Comm split_by_task(const std::string& task) {
+  const MpiCommunicator world(MPI_COMM_WORLD);
   const std::vector<std::size_t> tasks = world.from_all(std::hash<std::string>()(task));
   const auto first = int(std::ranges::find(tasks, tasks[world.rank()]) - tasks.begin());
   MPI_Comm members = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, first, world.rank(), &members);
-  Communicator team(members);
-  MPI_Comm_free(&members);
-  return team;
+  return members;
 }
 
-// A solver of one process knows nothing of MPI, and would take a context that MPI_Init has left for the application's.
-void run_alone(Options& options, const std::function<void(const Ranks*)>& run) {
-  if (const auto gpu = gpu_despite_mpi_init(options, none)) options.device.index = gpu->device;
-  run(nullptr);
-}
-
-void lead_or_follow(const Communicator& team, Options& options, const std::function<void(const Ranks*)>& run,
-                    std::exception_ptr& failure) {
-  int way = none;
-  if (team.leads()) {
-    const MpiRanks ranks(team.handle(), &team);
-    try {
-      if (team.size() > 1)
-        run(&ranks);
-      else
-        run_alone(options, run);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    return team.announce(&way, sizeof(way));
+// Returns what `run` has thrown on the first rank of the team.
+std::exception_ptr run_in_team(MPI_Comm members, Options& options, const TeamWork& run) {
+  const MpiCommunicator team(members);
+  const MpiRanks ranks(members);
+  try {
+    // A solver of one process knows nothing of MPI, and would take a context that MPI_Init has left for the
+    // application's.
+    if (const auto gpu = team.size() == 1 ? gpu_despite_mpi_init(options, none) : std::nullopt)
+      options.device.index = gpu->device;
+    run(team.size() > 1 ? &ranks : nullptr, team);
+  } catch (...) {
+    if (team.is_first()) return std::current_exception();
   }
-  while (team.announce(&way, sizeof(way)), way != none) try {
-      ways_to_follow[way](team.handle(), options);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first rank reports it
-    }
+  return nullptr;
 }
 
 // Open MPI's handles are pointers, and those of MPICH and its kin are integers.
@@ -96,14 +121,20 @@ void require_mpi() {
   if (!mpi_is_running()) fail(ErrorCode::invalid_state, "a solver on a communicator needs MPI to be initialized");
 }
 
+bool is_intracommunicator(MPI_Comm communicator) {
+  if (!communicator || communicator == MPI_COMM_NULL) return false;
+  int joins_two_groups = 0;
+  MPI_Comm_test_inter(communicator, &joins_two_groups);
+  return !joins_two_groups;
+}
+
 }  // namespace
 
 std::shared_ptr<const Ranks> RanksOf<MPI_Comm>::join(MPI_Comm communicator) {
   require_mpi();
-  if (int joins_two = 0;
-      !communicator || communicator == MPI_COMM_NULL || (MPI_Comm_test_inter(communicator, &joins_two), joins_two))
+  if (!is_intracommunicator(communicator))
     fail(ErrorCode::invalid_input, "the communicator is null, or is an intercommunicator");
-  return std::make_shared<MpiRanks>(communicator, nullptr);
+  return std::make_shared<MpiRanks>(communicator);
 }
 
 }  // namespace frond
@@ -113,12 +144,12 @@ void frond_mpi_join(int fortran_communicator, std::shared_ptr<const frond::Ranks
   ranks = frond::RanksOf<MPI_Comm>::join(MPI_Comm_f2c(fortran_communicator));
 }
 
-void frond_mpi_launch(const std::string& task, frond::Options& options,
-                      const std::function<void(const frond::Ranks*)>& run) {
+void frond_mpi_launch(const std::string& task, frond::Options& options, const frond::TeamWork& run) {
   int level = 0;
-  std::exception_ptr failure;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level);
-  frond::lead_or_follow(frond::team_for(task), options, run, failure);
+  MPI_Comm members = frond::split_by_task(task);
+  const std::exception_ptr failure = frond::run_in_team(members, options, run);
+  MPI_Comm_free(&members);
   MPI_Finalize();
   if (failure) std::rethrow_exception(failure);
 }

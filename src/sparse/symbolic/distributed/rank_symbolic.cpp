@@ -1,6 +1,6 @@
 #include "sparse/symbolic/distributed/rank_symbolic.hpp"
 
-#include "misc/comm/mpi/partition.hpp"
+#include "misc/comm/partition.hpp"
 #include "misc/lists.hpp"
 #include "misc/parallel.hpp"
 

@@ -1,7 +1,7 @@
 // What one rank has to know of a plan that is mapped to several.
 #pragma once
 
-#include "misc/comm/mpi/communicator.hpp"
+#include "misc/comm/communicator.hpp"
 #include "sparse/symbolic/assembly_map.hpp"
 #include "sparse/symbolic/distributed/mapping.hpp"
 

@@ -1,4 +1,4 @@
-#include "sparse/query/bordered.hpp"
+#include "sparse/query/schur_elimination.hpp"
 
 #include <random>
 
@@ -9,7 +9,7 @@
 namespace frond {
 namespace {
 
-// The tree with block 2 moved behind all fronts, and without the leaves that this empties.
+// Returns the tree with block 2 moved behind all fronts, and without the leaves that this empties.
 AssemblyTree with_border_last(const AssemblyTree& tree, std::span<const Index> unknowns, const Array<Index>& place) {
   AssemblyTree moved{.first_pivot = {0}};
   Array<Index> number(tree.fronts(), none);
@@ -22,7 +22,8 @@ AssemblyTree with_border_last(const AssemblyTree& tree, std::span<const Index> u
     if (!has_children[f] && std::ssize(moved.row_order) == moved.first_pivot.back()) continue;
     if (tree.parent[f] != none) has_children[tree.parent[f]] = true;
     number[f] = moved.fronts();
-    moved.parent.push_back(tree.parent[f]), moved.first_pivot.push_back(Index(moved.row_order.size()));
+    moved.parent.push_back(tree.parent[f]);
+    moved.first_pivot.push_back(Index(moved.row_order.size()));
   }
   for (Index& parent : moved.parent) parent = parent == none ? none : number[parent];
   for (Array<Index>* order : {&moved.row_order, &moved.column_order})
@@ -35,24 +36,31 @@ Method method_for_whole(Method of_interior, const ValueFaults& faults) {
   return (is_hermitian(of_interior) ? faults.not_hermitian : faults.not_symmetric) == none ? of_interior : Method::lu;
 }
 
-template <class T> class Elimination {
+template <class T> class SchurElimination {
  public:
-  Elimination(const BorderedMatrix<T>& a, Escalation<T>& interior, const Settings& settings)
-      : a_(a),
-        pattern_(a.pattern),
-        settings_(settings),
-        rules_(interior.factors().rules()),
-        method_(method_for_whole(interior.factors().method(), a.faults)),
-        scales_(interior.values().sizes()),
-        symbolic_(symbolic_factorization(pattern_, with_border_last(interior.factors().tree(), a.unknowns, a.place),
-                                         settings.threads)),
-        assembly_map_(make_assembly_map(pattern_, symbolic_, method_ != Method::lu, settings.threads)),
+  SchurElimination(const BorderedMatrix<T>& a, CheckedFactorization<T>& interior)
+      : border_(a.border()),
+        values_(a.values()),
+        pattern_(border_.pattern),
+        settings_(interior.context.settings),
+        rules_(interior.factors.rules()),
+        method_(method_for_whole(interior.factors.method(), a.faults())),
+        scales_(interior.system->values().sizes()),
+        symbolic_(symbolic_factorization(
+            pattern_, with_border_last(interior.factors.tree(), border_.unknowns, border_.place), settings_.threads)),
+        assembly_map_(make_assembly_map(pattern_, symbolic_, method_ != Method::lu, settings_.threads)),
         first_(symbolic_.tree.first_pivot.back()) {
     scale_border();
   }
 
   bool run(Backend<T>& backend, DenseView<T> s) {
-    const FactorSpec spec{symbolic_, assembly_map_, method_, false, 0, true, settings_.monitor};
+    const FactorSpec spec{.symbolic = symbolic_,
+                          .assembly_map = assembly_map_,
+                          .method = method_,
+                          .low_precision = false,
+                          .on_host_arrays = true,
+                          .monitor = settings_.monitor,
+                          .whole_front = rules_.whole_front};
     Report needs;
     backend.describe(spec, 0, needs);
     const std::unique_ptr<Factorization<T>> factors = backend.make_factorization(spec);
@@ -65,25 +73,24 @@ template <class T> class Elimination {
       return false;
     for_columns([&](Index j) {
       for (Index i = 0; i < s.rows; ++i)
-        at(s, i, j) =
-            T(Wide<T>(at(s, i, j)) / scales_.row_scales[a_.unknowns[i]] / scales_.column_scales[a_.unknowns[j]]);
+        at(s, i, j) = T(Wide<T>(at(s, i, j)) / scales_.row_scales[border_.unknowns[i]] /
+                        scales_.column_scales[border_.unknowns[j]]);
     });
     return true;
   }
 
  private:
-  static T& at(DenseView<T> s, Index i, Index j) { return s.data[i + j * s.leading_dimension]; }
   Index order() const { return symbolic_.n() - first_; }
   template <class Body> void for_columns(Body body) const { parallel_for(settings_.threads, order(), 16, body); }
 
   // Each row of A21 and each column of A12 gets a largest entry near one.
   void scale_border() {
-    for (const Index i : a_.unknowns) {
+    for (const Index i : border_.unknowns) {
       double in_row = 0, in_column = 0;
       for (Index k = pattern_.starts[i]; k < pattern_.starts[i + 1]; ++k)
-        if (const Index j = pattern_.columns[k]; a_.place[j] == none) {
-          in_row = std::max(in_row, rough_magnitude(a_.values[k]) * scales_.column_scales[j]);
-          in_column = std::max(in_column, rough_magnitude(a_.values[mirror_[k]]) * scales_.row_scales[j]);
+        if (const Index j = pattern_.columns[k]; border_.place[j] == none) {
+          in_row = std::max(in_row, rough_magnitude(values_[k]) * scales_.column_scales[j]);
+          in_column = std::max(in_column, rough_magnitude(values_[transpose_map_[k]]) * scales_.row_scales[j]);
         }
       scales_.row_scales[i] = scale_for(in_row, false);
       scales_.column_scales[i] = scale_for(method_ == Method::lu ? in_column : in_row, false);
@@ -96,7 +103,7 @@ template <class T> class Elimination {
   }
 
   Wide<T> scaled(Index k) const {
-    return Wide<T>(a_.values[k]) * scales_.row_scales[pattern_.columns[mirror_[k]]] *
+    return Wide<T>(values_[k]) * scales_.row_scales[pattern_.columns[transpose_map_[k]]] *
            scales_.column_scales[pattern_.columns[k]];
   }
 
@@ -105,7 +112,7 @@ template <class T> class Elimination {
     parallel_for(settings_.threads, Index(packed.size()), 1 << 14, [&](Index e) {
       const Index k = assembly_map_.sources[e];
       const T value(scaled(k));
-      packed[e] = !is_hermitian(method_) ? value : mirror_[k] == k ? T(real_part(value)) : conjugate(value);
+      packed[e] = !is_hermitian(method_) ? value : transpose_map_[k] == k ? T(real_part(value)) : conjugate(value);
     });
     return packed;
   }
@@ -135,11 +142,10 @@ template <class T> class Elimination {
     });
   }
 
-  // The sweeps extend a random y to an x with A11 x1 + A12 y = 0 and A21 x1 = s y. This measures the backward error of
-  // both, in the equilibrated system, for a y of like entries there or in the caller's units.
+  // The backward solve extends a random y to an x with A11 x1 + A12 y = 0 and A21 x1 = s y. This measures the backward
+  // error of both, in the equilibrated system, for a y of like entries there or in the caller's units.
   bool passes_probe(Factorization<T>& factors, DenseView<T> s, bool componentwise, bool in_given_units) const {
     Array<T> by_position(symbolic_.n(), T(0));
-    factors.forward(by_position.data(), 1, false);
     std::minstd_rand bits;
     const auto scale = [&](Index p) { return scales_.column_scales[symbolic_.tree.column_order[p]]; };
     double least_scale = HUGE_VAL;
@@ -151,8 +157,10 @@ template <class T> class Elimination {
     Array<Wide<T>> x(symbolic_.n()), residual(symbolic_.n(), 0);
     Array<double> row_sums(symbolic_.n(), 0), terms(symbolic_.n(), 0);
     double x_size = 0;
-    for (Index p = 0; p < symbolic_.n(); ++p)
-      x_size = std::max(x_size, rough_magnitude(x[symbolic_.tree.column_order[p]] = Wide<T>(by_position[p])));
+    for (Index p = 0; p < symbolic_.n(); ++p) {
+      x[symbolic_.tree.column_order[p]] = Wide<T>(by_position[p]);
+      x_size = std::max(x_size, rough_magnitude(Wide<T>(by_position[p])));
+    }
 
     const auto add = [&](Index i, Wide<T> entry, Index j) {
       residual[i] += entry * x[j];
@@ -161,11 +169,12 @@ template <class T> class Elimination {
     };
     parallel_for(settings_.threads, symbolic_.n(), 1024, [&](Index i) {
       for (Index k = pattern_.starts[i]; k < pattern_.starts[i + 1]; ++k)
-        if (const Index j = pattern_.columns[k]; a_.place[i] == none || a_.place[j] == none) add(i, scaled(k), j);
+        if (const Index j = pattern_.columns[k]; border_.place[i] == none || border_.place[j] == none)
+          add(i, scaled(k), j);
     });
     parallel_ranges(settings_.threads, order(), 256, [&](Index begin, Index end, int /*thread*/) {
       for (Index j = 0; j < order(); ++j)
-        for (Index i = begin; i < end; ++i) add(a_.unknowns[i], -Wide<T>(at(s, i, j)), a_.unknowns[j]);
+        for (Index i = begin; i < end; ++i) add(border_.unknowns[i], -Wide<T>(at(s, i, j)), border_.unknowns[j]);
     });
     for (Index i = 0; i < symbolic_.n(); ++i) {
       const double normwise = row_sums[i] * x_size;
@@ -175,9 +184,10 @@ template <class T> class Elimination {
     return true;
   }
 
-  const BorderedMatrix<T>& a_;
+  const BorderedPattern& border_;
+  const Array<T>& values_;
   const Pattern& pattern_;
-  const Array<Index>& mirror_ = pattern_.mirror();
+  const Array<Index>& transpose_map_ = pattern_.mirror();
   const Settings& settings_;
   PivotRules rules_;
   Method method_;
@@ -190,9 +200,9 @@ template <class T> class Elimination {
 }  // namespace
 
 template <class T>
-bool eliminate_interior(const BorderedMatrix<T>& a, Escalation<T>& interior, Backend<T>& backend,
-                        const Settings& settings, DenseView<T> s) try {
-  return std::ssize(a.unknowns) < a.pattern.n && Elimination<T>(a, interior, settings).run(backend, s);
+bool eliminate_interior(const BorderedMatrix<T>& a, CheckedFactorization<T>& interior, Backend<T>& backend,
+                        DenseView<T> s) try {
+  return a.border().order() < a.border().pattern.n && SchurElimination<T>(a, interior).run(backend, s);
 } catch (const Error& error) {
   if (error.code() != ErrorCode::out_of_memory) throw;
   return false;
@@ -200,9 +210,8 @@ bool eliminate_interior(const BorderedMatrix<T>& a, Escalation<T>& interior, Bac
   return false;
 }
 
-#define INSTANTIATE(T)                                                                                     \
-  template bool eliminate_interior(const BorderedMatrix<T>&, Escalation<T>&, Backend<T>&, const Settings&, \
-                                   DenseView<T>);
+#define INSTANTIATE(T) \
+  template bool eliminate_interior(const BorderedMatrix<T>&, CheckedFactorization<T>&, Backend<T>&, DenseView<T>);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace frond

@@ -1,4 +1,4 @@
-#include "misc/comm/mpi/route.hpp"
+#include "misc/comm/route.hpp"
 
 namespace frond {
 namespace {
@@ -17,13 +17,15 @@ template <bool add, class T>
   }
 }
 
+// Collective. Tells the owners which of their rows this rank wants, and returns those that the others want of it.
 Links ask_owners(const Communicator& comm, const Partition& partition, std::span<const Index> wanted,
                  const Links& targets) {
   std::vector<Offset> counts(comm.size(), 0);
   Links asked, sources;
   std::vector<Message> sends, receives;
   for (const auto& [peer, rows] : targets) {
-    Array<Index>& items = asked[peer] = rows;
+    Array<Index>& items = asked[peer];
+    items = rows;
     for (Index& item : items) item = Index(wanted[item] - partition.start(peer));
     counts[peer] = std::ssize(items);
     sends.push_back({peer, items.data(), counts[peer] * Offset(sizeof(Index))});
@@ -40,6 +42,7 @@ Links ask_owners(const Communicator& comm, const Partition& partition, std::span
   return sources;
 }
 
+// Returns the targets, grouped by the ranks that own their sources.
 Links by_owner(const Partition& partition, std::span<const Index> wanted) {
   Links targets;
   Array<Index>* rows = nullptr;
@@ -48,7 +51,9 @@ Links by_owner(const Partition& partition, std::span<const Index> wanted) {
     if (wanted[k] == none) continue;
     if (wanted[k] < begin || wanted[k] >= end) {
       const int peer = partition.owner(wanted[k]);
-      rows = &targets[peer], begin = partition.start(peer), end = partition.start(peer + 1);
+      rows = &targets[peer];
+      begin = partition.start(peer);
+      end = partition.start(peer + 1);
     }
     rows->push_back(k);
   }
@@ -77,7 +82,8 @@ template <class T> void Route<T>::prepare(Index width) {
     for (const auto& [peer, rows] : links) rows_in_all += std::ssize(rows);
   const Mailbox& mailbox = comm_->mailbox(rows_in_all * width * Offset(sizeof(T)));
   if (width == width_ && mailbox == mailbox_) return;
-  width_ = 0, mailbox_ = mailbox;
+  width_ = 0;  // should planning fail
+  mailbox_ = mailbox;
   std::vector<Message> messages[2];
   T* next = reinterpret_cast<T*>(mailbox->data());
   for (const End end : {source, target}) {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "misc/comm/mpi/partition.hpp"
+#include "misc/comm/partition.hpp"
 
 namespace frond {
 
@@ -18,10 +18,11 @@ template <class T> class Route {
   // Collective. Target k has the source wanted[k] in a partitioned array, unless that is `none`.
   Route(const Communicator& comm, const Partition& partition, std::span<const Index> wanted);
 
-  // Plans for this width, unless it has. The ranks must agree before they use the route.
+  // Plans the messages for rows of this width, unless that is done. The ranks must agree before they use the route.
   void prepare(Index width);
+  // Copies each source to its targets.
   void fetch(const T* sources, T* targets);
-  // The other way: each source becomes its one target, or gains the sum of all.
+  // These go the other way: each source becomes its one target, or gains the sum of all its targets.
   void deliver(const T* targets, T* sources);
   void accumulate(const T* targets, T* sources);
 
@@ -34,7 +35,7 @@ template <class T> class Route {
   Array<Index> own_[2];  // the links that stay on this rank
   Mailbox mailbox_;
   T* buffers_[2] = {};
-  Exchange exchanges_[2];  // from each end
+  Exchange exchanges_[2];  // that send from each end
   Index width_ = 0;
 };
 

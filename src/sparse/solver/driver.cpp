@@ -1,0 +1,307 @@
+#include "sparse/solver/driver.hpp"
+
+#include "sparse/query/rank.hpp"
+
+namespace frond {
+namespace {
+
+template <class T> constexpr int scalar_type = int(sizeof(T)) + is_complex<T>;
+
+// Returns the options with those that the analysis has already acted on.
+Options with_choices_of(const AnalyzedPattern& analyzed, Options options) {
+  options.ordering = analyzed.options.ordering;
+  options.permutation = analyzed.options.permutation;
+  options.schur = analyzed.options.schur;
+  return options;
+}
+
+// Returns the first rank's count of threads.
+int threads_of_first(const RankGroup& group) {
+  return group.comm().together([&] { return group.comm().from_first(group.options().threads); });
+}
+
+}  // namespace
+
+template <class T>
+Driver<T>::Driver(const Ranks* ranks, const Options& options)
+    : group_(ranks ? ranks->form_group(options, scalar_type<T>) : nullptr),
+      options_(group_ ? group_->options() : options),
+      reported_threads_(group_ ? threads_of_first(*group_) : 0) {
+  options_.validate();
+  forget_pattern();
+}
+
+template <class T>
+Driver<T>::Driver(const AnalyzedPattern& analyzed, const Options& options)
+    : Driver(analyzed.group.get(), with_choices_of(analyzed, options)) {
+  comm().together([&] {
+    report_ = analyzed.report;
+    report_.analyze_seconds = 0;
+    adopt_pattern(analyzed.pattern);
+    given_analysis_ = analyzed.analysis;
+  });
+}
+
+// A child that was forked can make no call to its parent's CUDA, not even to free what it has inherited.
+template <class T> Driver<T>::~Driver() {
+  if (is_on_parents_gpu()) std::ignore = engine_.release();
+}
+
+template <class T> void Driver<T>::analyze(const PatternView& view, const T* values) {
+  const Stopwatch stopwatch;
+  forget_pattern();
+  read_pattern(GatheredPattern(comm(), view, options_.stream, threads()));
+  const bool has_values = comm().on_any(values != nullptr);
+  analyze_pattern(has_values ? GivenValues<T>(take_values(values)) : std::nullopt, stopwatch);
+}
+
+template <class T> void Driver<T>::factor(const PatternView& view, const T* values) {
+  const Stopwatch stopwatch;
+  is_factored_ = false;
+  {
+    const GatheredPattern given(comm(), view, options_.stream, threads());
+    if (!pattern_ || !pattern_->is_given_again(comm(), given, settings_.threads)) {
+      forget_pattern();
+      read_pattern(given);
+    }
+  }
+  factor_values(values, stopwatch);
+}
+
+template <class T> void Driver<T>::forget_pattern() {
+  is_factored_ = false;
+  engine_.reset();
+  given_analysis_ = {};
+  bordered_.reset();
+  pattern_.reset();
+  report_ = {.threads = reported_threads_, .ranks = comm().size()};
+}
+
+template <class T> void Driver<T>::read_pattern(const GatheredPattern& given) {
+  const Traced traced(&monitor_, "pattern");
+  adopt_pattern(std::make_shared<SharedPattern>(comm(), given, options_, threads()));
+}
+
+template <class T> void Driver<T>::adopt_pattern(std::shared_ptr<const SharedPattern> pattern) {
+  settings_ = read_settings(options_, pattern->factored, threads(), std::is_same_v<Real<T>, float>);
+  settings_.monitor = &monitor_;
+  if (pattern->bordered) bordered_ = std::make_unique<BorderedMatrix<T>>(*pattern->bordered, settings_.threads);
+  comm().agree();
+  report_.n = pattern->n;
+  report_.entries = pattern->entries;
+  report_.threads = group_ ? reported_threads_ : settings_.threads;
+  pattern_ = std::move(pattern);
+}
+
+// Checks the caller's values, and returns this rank's values of the matrix to factor.
+template <class T> std::span<const T> Driver<T>::take_values(const T* values) {
+  if (!values && pattern_->own_values > 0) fail(ErrorCode::invalid_input, "the values are a null pointer");
+  std::span<const T> taken(values, pattern_->own_values);
+  if (!options_.schur.empty()) {
+    GatheredBlock given(comm(), DenseView<const T>(taken), options_.stream);
+    const T* whole = given.fetch().data;
+    taken = {comm().is_first() ? bordered_->read(whole) : nullptr, std::size_t(pattern_->factored.given_entries)};
+  }
+  comm().agree();
+  dump_.write_matrix(pattern_->factored, taken);
+  return taken;
+}
+
+template <class T> void Driver<T>::start_engine(GivenValues<T> values) {
+  const EngineRequest<T> request{
+      options_, {comm(), pattern_->factored, pattern_->n, settings_}, values, given_analysis_};
+  if (group_) {
+    const Offset own_values = options_.schur.empty() ? pattern_->own_values : pattern_->factored.given_entries;
+    const int values_device = values && !values->empty() ? device_of(values->data()) : none;
+    std::unique_ptr<Backend<T>> backend;
+    group_->open_backend(own_values, values_device != none ? values_device : pattern_->index_device, backend);
+    engine_ = Engine<T>::start_on(std::move(backend), request);
+  } else {
+    const bool was_on_gpu = given_analysis_.symbolic && report_.device.type == Device::Type::gpu;
+    engine_ = Engine<T>::start(request, was_on_gpu ? report_.device.index : pattern_->index_device);
+  }
+  given_analysis_ = {};
+  engine_->describe(report_);
+}
+
+template <class T> void Driver<T>::analyze_pattern(GivenValues<T> values, const Stopwatch& stopwatch) {
+  monitor_.report(Phase::analysis);
+  const Traced traced(&monitor_, "analysis");
+  start_engine(values);
+  report_.analyze_seconds = comm().from_first(stopwatch.seconds());
+}
+
+template <class T> void Driver<T>::factor_values(const T* values, Stopwatch stopwatch) {
+  is_factored_ = false;
+  if (!pattern_) fail(ErrorCode::invalid_state, "refactor needs a matrix that has been analyzed or factored");
+  const std::span<const T> taken = take_values(values);
+  report_.rank_deficiency = 0;
+  report_.inertia.reset();
+
+  // A new engine reads the values as it starts.
+  bool has_read = true;
+  if (given_analysis_.symbolic) {
+    start_engine(taken);
+  } else if (!engine_) {
+    analyze_pattern(taken, stopwatch);
+    stopwatch = {};
+  } else if (std::unique_ptr<Engine<T>> gpu = engine_->move_to_gpu(taken)) {
+    engine_ = std::move(gpu);
+    engine_->describe(report_);
+  } else {
+    has_read = false;
+  }
+
+  try {
+    if (!has_read) engine_->read(taken);
+    factor_on_engine();
+  } catch (const Error& error) {
+    if (!engine_->may_move_to_host(error)) throw;
+    factor_on_host(taken);
+  }
+  report_.factor_seconds = comm().from_first(stopwatch.seconds());
+}
+
+template <class T> void Driver<T>::factor_on_engine() {
+  const auto inside = engine_->enter();
+  CheckedFactorization<T>& a = engine_->factorization();
+  const double setup_before = a.factors.setup_seconds();
+  a.strategy.factor();
+  engine_->describe(report_);
+  report_.setup_seconds = comm().from_first(a.factors.setup_seconds() - setup_before);
+  is_factored_ = true;
+}
+
+template <class T> void Driver<T>::factor_on_host(GivenValues<T> values) {
+  is_factored_ = false;
+  engine_ = engine_->move_to_host(values);
+  engine_->describe(report_);
+  factor_on_engine();
+}
+
+template <class T> SolveReport Driver<T>::solve(DenseView<const T> b, DenseView<T> x, Operation operation) {
+  require_no_border("solve");
+  require_factors("solve");
+  b = checked_block(comm(), "the right-hand side", b, pattern_->n);
+  x = checked_block(comm(), "the solution", x, pattern_->n);
+  check_columns("the solution", x.columns, b.columns);
+  return solve_checked_blocks(b, x, operation);
+}
+
+template <class T>
+SolveReport Driver<T>::solve_checked_blocks(DenseView<const T> b, DenseView<T> x, Operation operation) {
+  const Stopwatch stopwatch;
+  const Traced traced(&monitor_, "solve");
+  dump_.write_right_hand_sides(b, operation);
+  SolveReport report;
+  for (Offset first = 0; first < b.columns && pattern_->n > 0; first += solve_columns) {
+    monitor_.report(Phase::solution, double(first) / double(b.columns));
+    const DenseView<const T> given = columns_of(b, first, solve_columns);
+    const DenseView<T> wanted = columns_of(x, first, solve_columns);
+    report = with_factors([&](CheckedFactorization<T>& a) {
+      StagedView input = staged(given), output = staged(wanted);
+      input.fetch();
+      const SolveReport so_far = a.solver.solve(input.view(given), output.view(wanted), operation, first, report);
+      output.put_back();
+      return so_far;
+    });
+  }
+  if (!settings_.check) report.backward_error = std::numeric_limits<double>::quiet_NaN();
+  report.seconds = comm().from_first(stopwatch.seconds());
+  return report;
+}
+
+template <class T> void Driver<T>::null_space(DenseView<T> basis, Operation operation) {
+  require_factors("null_space");
+  basis = checked_block(comm(), "the basis", basis, pattern_->n);
+  if (const Offset deficiency = with_factors(rank_deficiency_of<T>); basis.columns != deficiency)
+    fail(ErrorCode::invalid_input, "the basis has ", basis.columns, " columns, but the rank deficiency is ",
+         deficiency);
+  for (Offset first = 0; first < basis.columns;) {
+    const DenseView<T> wanted = columns_of(basis, first, solve_columns);
+    first += with_factors([&](CheckedFactorization<T>& a) {
+      StagedView output = staged(wanted);
+      write_null_vectors(a, operation, first, output.view(wanted));
+      output.put_back();
+      return wanted.columns;
+    });
+  }
+}
+
+template <class T> SharedAnalysis Driver<T>::latest_analysis(const char* call) const {
+  SharedAnalysis latest = engine_ ? engine_->factorization().strategy.analysis() : given_analysis_;
+  if (!latest.symbolic) fail(ErrorCode::invalid_state, call, " needs a matrix that has been analyzed or factored");
+  return latest;
+}
+
+template <class T> Structure Driver<T>::structure() {
+  const std::shared_ptr<const SymbolicFactorization> symbolic = engine_ && engine_->factorization().factors.symbolic()
+                                                                    ? engine_->factorization().factors.symbolic()
+                                                                    : latest_analysis("structure").symbolic;
+  const AssemblyTree& tree = symbolic->tree;
+  Structure result{
+      {tree.row_order.begin(), tree.row_order.end()}, {tree.column_order.begin(), tree.column_order.end()}, {}};
+  for (Index f = 0; f < symbolic->fronts(); ++f)
+    result.fronts.push_back({symbolic->pivots(f), symbolic->rows(f), tree.parent[f]});
+  comm().share_items(result.row_order);
+  comm().share_items(result.column_order);
+  comm().share_items(result.fronts);
+  return result;
+}
+
+template <class T> std::shared_ptr<const AnalyzedPattern> Driver<T>::analysis() {
+  auto analyzed = std::make_shared<AnalyzedPattern>(
+      AnalyzedPattern{options_, group_, pattern_, latest_analysis("analysis"), report_});
+  analyzed->report.factor_seconds = 0;
+  analyzed->report.setup_seconds = 0;
+  analyzed->report.rank_deficiency = 0;
+  analyzed->report.inertia.reset();
+  return analyzed;
+}
+
+template <class T> void Driver<T>::require_factors(const char* call) const {
+  if (!is_factored_ || !engine_->factorization().strategy.is_factored())
+    fail(ErrorCode::invalid_state, call, " needs a factorization that has succeeded");
+}
+
+template <class T> void Driver<T>::require_no_border(const char* call) const {
+  if (!options_.schur.empty())
+    fail(ErrorCode::invalid_state, call, " needs all of the matrix factored, but the options name Schur unknowns");
+}
+
+// Sends no message, since a rank that has failed calls it too.
+template <class T> void Driver<T>::update_report(Offset factorizations_before) {
+  const CheckedFactorization<T>& a = engine_->factorization();
+  report_.rank_deficiency = a.rank.deficiency();
+  report_.inertia = a.inertia;
+  // The identity that stands in for A22 is no part of A11.
+  if (report_.inertia) report_.inertia->positive -= std::ssize(options_.schur);
+  if (a.factors.count() != factorizations_before && a.strategy.is_factored()) engine_->describe(report_);
+}
+
+// Most errors are decisions, which all the ranks make at the same step. A lack of memory, a failure of a device or a
+// cancellation strikes one rank while the others go on a little, so their states may then differ. They keep only what
+// they all have.
+template <class T> void Driver<T>::recover_from(const Error& error) {
+  const ErrorCode code = error.code();
+  if (code != ErrorCode::out_of_memory && code != ErrorCode::device_failure && code != ErrorCode::cancelled) return;
+  if (comm().on_any(!pattern_)) return forget_pattern();
+  if (comm().on_any(!given_analysis_.symbolic)) given_analysis_ = {};
+
+  CheckedFactorization<T>* a = is_factored_ ? &engine_->factorization() : nullptr;
+  const std::array<Offset, 2> state{a && a->strategy.is_factored() ? a->factors.count() : none,
+                                    a && a->strategy.has_checkpoint()};
+  if (comm().on_any(comm().from_first(state) != state || state[0] == none)) {
+    is_factored_ = false;
+    engine_.reset();
+  } else {
+    a->forget_findings();
+  }
+  report_.rank_deficiency = 0;
+  report_.inertia.reset();
+}
+
+#define INSTANTIATE(T) template class Driver<T>;
+FROND_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace frond

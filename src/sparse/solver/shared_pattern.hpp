@@ -1,0 +1,36 @@
+// The caller's pattern as a solver keeps it, and what an Analysis holds. Both are immutable, and have no scalar type.
+#pragma once
+
+#include "sparse/accuracy/recipe.hpp"
+#include "sparse/query/bordered_matrix.hpp"
+#include "sparse/solver/gathering.hpp"
+#include "sparse/solver/ranks.hpp"
+
+namespace frond {
+
+struct SharedPattern {
+  // Collective. The first rank checks and reads the pattern.
+  SharedPattern(const Communicator& comm, const GatheredPattern& given, const Options& options, int threads);
+
+  // Collective. Tells whether the ranks have given the same pattern again, and have cut it in the same way.
+  bool is_given_again(const Communicator& comm, const GatheredPattern& given, int threads) const;
+
+  // These two are on the first rank. Those of the others have no rows, or are empty.
+  Pattern factored;  // the pattern of A or, with Schur unknowns, of the interior matrix
+  std::optional<BorderedPattern> bordered;
+
+  Index n = 0;
+  Offset entries = 0;       // of the factored matrix, without padding
+  Offset own_values = 0;    // how many of the values this rank's caller gives
+  int index_device = none;  // that held this rank's indices
+};
+
+struct AnalyzedPattern {
+  Options options;
+  std::shared_ptr<const RankGroup> group;  // null for one process
+  std::shared_ptr<const SharedPattern> pattern;
+  SharedAnalysis analysis;
+  Report report;
+};
+
+}  // namespace frond
