@@ -81,8 +81,8 @@ std::vector<Number> dense(const Problem& problem) {
 }
 
 struct Invariants {
-  double log_determinant = 0;  // of its magnitude
-  Index negative = 0;          // eigenvalues, if Hermitian
+  double log_determinant = 0;  // the logarithm of the determinant's magnitude
+  Index negative = 0;          // the number of negative eigenvalues, if the matrix is Hermitian
 };
 
 bool is_self_adjoint(Variant variant) {
@@ -127,7 +127,116 @@ bool same_bits(const std::vector<Number>& a, const std::vector<Number>& b) {
   return a.size() == b.size() && std::memcmp(a.data(), b.data(), a.size() * sizeof(Number)) == 0;
 }
 
+// Calls check(trial, variant) on factorizations that between them have every kind of step.
+void for_each_kind_of_step(const Subject& subject, const std::function<void(Trial&, Variant)>& check) {
+  const Shape forest{{{3, 2}, {11, 2}, {21, 4}, {0, 4}, {110, none}, {6, none}}, 9};
+  const auto factor_and_check = [&](const char* kind, const Problem& problem, const PivotRules& rules,
+                                    PivotState expected) {
+    SCOPED_TRACE(kind);
+    Trial trial(subject, problem);
+    ASSERT_EQ(trial.factor(rules).not_positive, none);
+    EXPECT_GT(trial.count(expected), 0);
+    check(trial, problem.variant);
+  };
+  for_each_variant(all_methods, [&](Variant variant) {
+    factor_and_check("pivots in their order", {forest, variant, Diagonal::dominant}, fast, PivotState::single);
+    if (variant.method == Method::cholesky) return;
+    const PivotState exchanged = variant.method == Method::lu ? PivotState::single : PivotState::pair_first;
+    factor_and_check("pivots off the diagonal", {forest, variant, Diagonal::paired}, fast, exchanged);
+
+    Problem singular(forest, variant, Diagonal::paired);
+    for (const Index i : {2, 13, 34, 145, 146}) singular.clear_row_and_column(i);
+    factor_and_check("null pivots", singular, whole, PivotState::null);
+
+    // The second front fails, although the first has entries in its row.
+    Problem weak({{{5, 1}, {1, 2}, {9, 3}, {40, none}}, 3, 40}, variant, Diagonal::alternating);
+    const Pattern& pattern = weak.pattern;
+    weak.diagonal(5) = 0;
+    for (Index k = pattern.starts[5]; k < pattern.diagonal[5]; ++k) {
+      weak.values[k] *= 0x1p-8;
+      weak.values[pattern.mirror()[k]] *= 0x1p-8;
+    }
+    factor_and_check("a failed pivot", weak, whole, PivotState::failed);
+  });
+}
+
+void check_triangular_solves(const Trial& trial, Variant variant, std::initializer_list<Index> counts) {
+  const ExplicitFactors factors = trial.explicit_factors();
+  for (const Index columns : counts) {
+    trial.check_triangular_solves(factors, columns, false);
+    if (variant.method == Method::lu) trial.check_triangular_solves(factors, columns, true);
+  }
+}
+
+// Checks that the dropped steps have unit rows and columns in L, so that `forward` only moves their rows.
+void check_dropped_steps(const Trial& trial, const ExplicitFactors& factors, bool transposed) {
+  for (const auto& [row, column, value] : factors.l)
+    if (factors.dropped[row] || factors.dropped[column]) {
+      ASSERT_EQ(row, column) << "has the value " << value;
+    }
+  for (const Offset columns : {1, 3}) {
+    const Vectors b = trial.random_vectors(Index(columns), 1);
+    const Vectors y = trial.forward(b, transposed);
+    for (Offset k = 0; k < std::ssize(y); ++k) {
+      const Offset step = k / columns;
+      if (!factors.dropped[step]) continue;
+      EXPECT_EQ(y[k], b[factors.rows[step] * columns + k % columns]) << "dropped step " << step;
+    }
+  }
+}
+
 }  // namespace
+
+TEST_P(Conformance, FactorsMultiplyBackToTheMatrix) {
+  for_each_kind_of_step(GetParam(), [](Trial& trial, Variant) { trial.check_product(trial.explicit_factors()); });
+}
+
+TEST_P(Conformance, EachTriangularSolveAppliesItsOwnFactors) {
+  for_each_kind_of_step(GetParam(), [](Trial& trial, Variant variant) {
+    check_triangular_solves(trial, variant, {1, 5});
+  });
+}
+
+TEST_P(Conformance, DroppedStepsHaveUnitRowsAndColumns) {
+  for_each_kind_of_step(GetParam(), [](Trial& trial, Variant variant) {
+    ExplicitFactors factors = trial.explicit_factors();
+    check_dropped_steps(trial, factors, false);
+    if (variant.method != Method::lu) return;
+    factors.transpose();
+    check_dropped_steps(trial, factors, true);
+  });
+}
+
+// With a weak diagonal, pivots come from other blocks of the front.
+TEST_P(Conformance, FactorsAndTriangularSolvesOfLargeFronts) {
+  for_each_variant(all_methods, [&](Variant variant) {
+    if (variant.single) return;
+    const bool cholesky = variant.method == Method::cholesky;
+    const Problem problem({{{20, 1}, {330, 2}, {110, none}}, 10, 2}, variant,
+                          cholesky ? Diagonal::dominant : Diagonal::weak);
+    Trial trial(GetParam(), problem);
+    trial.factor(cholesky ? fast : whole);
+    trial.check_product(trial.explicit_factors());
+    check_triangular_solves(trial, variant, {1, 2});
+  });
+}
+
+TEST_P(Conformance, NothingButXPassesFromForwardToBackward) {
+  for_each_kind_of_step(GetParam(), [](Trial& trial, Variant variant) {
+    for (const Index columns : {1, 4}) {
+      const bool transposed = variant.method == Method::lu;
+      const Vectors b1 = trial.random_vectors(columns, 1);
+      const Vectors b2 = trial.random_vectors(4, 2);
+      const Vectors x1 = trial.backward(trial.forward(b1));
+      const Vectors x2 = trial.backward(trial.forward(b2, transposed), transposed);
+
+      const Vectors y1 = trial.forward(b1);
+      const Vectors y2 = trial.forward(b2, transposed);
+      EXPECT_TRUE(same_bits(trial.backward(y1), x1));
+      EXPECT_TRUE(same_bits(trial.backward(y2, transposed), x2));
+    }
+  });
+}
 
 TEST_P(Conformance, SingleFronts) {
   for (const Index order : {1, 2, 7, 17, 32, 65}) check_dominant(GetParam(), {{{order, none}}}, {1, 3});
@@ -217,8 +326,10 @@ TEST_P(Conformance, FailedPivotsInLargeFronts) {
     // These rows and columns have entries only in the parent.
     const Pattern& pattern = problem.pattern;
     for (Index i = 0; i < 310; i += 50)
-      for (Index k = pattern.starts[i]; pattern.columns[k] < 310; ++k)
-        problem.values[k] = problem.values[pattern.mirror()[k]] = 0;
+      for (Index k = pattern.starts[i]; pattern.columns[k] < 310; ++k) {
+        problem.values[k] = 0;
+        problem.values[pattern.mirror()[k]] = 0;
+      }
     EXPECT_EQ(delay_until_stable(GetParam(), problem), 1);
   });
 }

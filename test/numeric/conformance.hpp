@@ -27,7 +27,7 @@ struct Subject {
   friend std::ostream& operator<<(std::ostream& out, const Subject& subject) { return out << subject.name; }
 };
 
-// From make(F(), plan, scatter, method), for each scalar type F.
+// The back end that make(F(), symbolic, assembly_map, method) gives, for each scalar type F.
 template <class Make> Subject subject(std::string name, std::function<void()> set_up, Make make) {
   const auto maker = [&](auto scalar) {
     return [=](const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method) {

@@ -22,7 +22,10 @@ AssemblyTree tree_of(const Shape& shape) {
 
 Pattern pattern_on(const AssemblyTree& tree, int links, std::mt19937& random) {
   Edges edges{Index(tree.row_order.size())};
-  const auto join = [&](Index p, Index q) { edges.add(p, q), edges.add(q, p); };
+  const auto join = [&](Index p, Index q) {
+    edges.add(p, q);
+    edges.add(q, p);
+  };
   for (Index front = 0; front < tree.fronts(); ++front) {
     const Index begin = tree.first_pivot[front], end = tree.first_pivot[front + 1];
     std::vector<Index> above;
@@ -100,7 +103,10 @@ Problem::Problem(const Shape& shape, Variant variant, Diagonal kind, unsigned se
 }
 
 void Problem::clear_row_and_column(Index i) {
-  for (Index k = pattern.starts[i]; k < pattern.starts[i + 1]; ++k) values[k] = values[pattern.mirror()[k]] = 0;
+  for (Index k = pattern.starts[i]; k < pattern.starts[i + 1]; ++k) {
+    values[k] = 0;
+    values[pattern.mirror()[k]] = 0;
+  }
 }
 
 }  // namespace frond::test

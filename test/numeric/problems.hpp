@@ -19,7 +19,7 @@ struct Variant {
   bool single;
 
   double epsilon() const { return single ? 0x1p-23 : 0x1p-52; }
-  // With parts between -1 and 1 that single precision holds exactly.
+  // A random number, with parts between -1 and 1 that single precision holds exactly.
   Number draw(std::mt19937& random) const;
 };
 
@@ -31,7 +31,7 @@ struct FrontShape {
 struct Shape {
   std::vector<FrontShape> fronts;  // in postorder
   Index unfactored = 0;
-  int links = 3;  // from each position to its own front, and to its ancestors
+  int links = 3;  // how many entries join each position to its own front, and to its ancestors
 };
 
 Shape random_shape(Index fronts, Index most_pivots, unsigned seed);
@@ -53,7 +53,7 @@ struct Problem {
   Variant variant;
   AssemblyTree tree;
   Pattern pattern;
-  std::vector<Number> values;  // of the pattern's entries
+  std::vector<Number> values;  // one for each of the pattern's entries
 };
 
 }  // namespace frond::test

@@ -61,7 +61,7 @@ TEST(Threads, DefaultSharesTheCoresInsideAParallelRegion) {
   omp_set_max_active_levels(levels);
 }
 
-// The back end is planned for more threads than OpenMP gives it there.
+// The back end is scheduled for more threads than OpenMP gives it there.
 TEST(Threads, SameBitsInsideAParallelRegion) {
   const Subject host =
       subject("host", {},

@@ -4,7 +4,8 @@
 //   P and Q permute rows and columns inside each front, as Pivots::rows and Pivots::columns say;
 //   L and M are unit lower triangular, and are the same matrix unless the method is LU;
 //   D has 1x1 and 2x2 blocks. For LU, D M^T is the upper factor; for Cholesky, L D^(1/2) is the lower one.
-// A back end stores these as it likes, and shows them in this form.
+// A dropped step is zero in D, and has a unit row and a unit column in L and M: the rest are the factors of the matrix
+// without it. A back end stores all these as it likes, and shows them in this form.
 //
 // It sees positions only, never rows of A, and works in its own scalar type F, which may be of lower precision than the
 // matrix's. Pointers are in the back end's memory, and on a GPU the work is ordered on the context's stream. Real
@@ -23,26 +24,26 @@ namespace frond {
 
 struct FactorStatus {
   Index not_positive = none;  // Cholesky: a position whose pivot was at most `tiny`. The factors are then useless.
-  Index null = 0;
-  Index failed = 0;
-  double growth = 0;      // the largest rough magnitude in L and U (0 for Cholesky); infinite if one is not finite
-  bool definite = false;  // LDL: every pivot was a positive 1x1
-  double smallest_pivot = ordinary_pivot;  // by pivot_size, of those that were not dropped, if any is smaller
-  Index negative = 0;                      // eigenvalues of D, if that is Hermitian
+  Index null = 0;             // the number of steps that were dropped as null
+  Index failed = 0;           // the number of steps that were dropped as failed
+  double growth = 0;          // the largest rough magnitude in L and U (0 for Cholesky); infinite if one is not finite
+  bool definite = false;      // LDL: every pivot was a positive 1x1
+  double smallest_pivot = ordinary_pivot;  // the least pivot_size of a step that was not dropped, if that is smaller
+  Index negative = 0;                      // the number of negative eigenvalues of D, if D is Hermitian
 };
 
-// Step by step, on the host. A front's steps are a permutation of its positions.
+// P, Q and D in host memory, with an element for each step. A front's steps are a permutation of its positions.
 template <class F> struct Pivots {
   std::vector<Index> rows;     // the position of the row eliminated at each step
-  std::vector<Index> columns;  // the same unless LU
+  std::vector<Index> columns;  // the position of the column, which is that of the row unless the method is LU
   std::vector<PivotState> states;
-  std::vector<F> diagonal;     // of D, or of U; for Cholesky, the square of L's. Zero where dropped.
+  std::vector<F> diagonal;     // D(s, s), which is zero at a dropped step
   std::vector<F> subdiagonal;  // D(s + 1, s) at the first step of a pair, otherwise zero
 };
 
-// The columns of L and M that one front's steps made, in host memory and column-major. They have a row for each of the
-// front's steps, in the order of the steps, and then for each of its update rows. A dropped step has a unit column and
-// a unit row.
+// The columns of L and M that one front's steps made, in host memory and column-major, with the ones on the diagonal
+// and the zeros above it. They have a row for each of the front's steps, in the order of the steps, and then for each
+// of its update rows, in the order of their positions. An update row is zero if an ancestor dropped it.
 template <class F> struct FrontFactors {
   std::vector<F> l;
   std::vector<F> m;  // empty unless the method is LU
@@ -55,7 +56,7 @@ template <class F> class Factorization {
  public:
   virtual ~Factorization() = default;
 
-  // Whether it was laid out for such rules. If not, the caller must make a new factorization for them.
+  // Whether this factorization was laid out for such rules. If not, the caller must make a new factorization for them.
   virtual bool accepts(const PivotRules& /*rules*/) const { return true; }
 
   // Takes the scaled entries of A in the order of the assembly map, and returns when it is finished. The factors keep
@@ -73,6 +74,12 @@ template <class F> class Factorization {
   // `forward` leaves the condensed right-hand side in the unfactored positions, and `backward` expects their solution.
   virtual void forward(F* x, Index columns, bool transposed) = 0;
   virtual void backward(F* x, Index columns, bool transposed) = 0;
+
+  // Runs `forward` and then `backward`. An implementation overrides it if it saves work when the two run together.
+  virtual void solve(F* x, Index columns, bool transposed) {
+    forward(x, columns, transposed);
+    backward(x, columns, transposed);
+  }
 
   // Copies part of what a root adds to the unfactored positions, numbered as its update rows are, to a column-major
   // array in host memory or the back end's. Where symmetric, only what is on or under the diagonal has meaning.
