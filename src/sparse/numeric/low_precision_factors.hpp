@@ -8,6 +8,7 @@ namespace frond {
 
 template <class T> using LowPrecision = std::conditional_t<is_complex<T>, Complex<float>, float>;
 
+// A pass (misc/executor.hpp) that finds the largest entry in each column of a block.
 template <class T> struct MeasureColumns {
   enum { size, maxima };
   const T* block;
@@ -18,11 +19,12 @@ template <class T> struct MeasureColumns {
   }
 };
 
-// A residual would underflow in single precision, so each column is scaled by its size on the way in, and back.
-template <class From, class To> struct Convert {
+// A pass that copies a block to the other precision. A residual would underflow in single precision, so each column is
+// divided by a power of two near its size on the way down, and multiplied by it on the way up.
+template <class From, class To> struct ConvertPrecision {
   static constexpr int maxima = 0;
   const From* from;
-  const PerColumn<double>* sizes;  // or null
+  const PerColumn<double>* sizes;  // null to leave the columns unscaled
   Offset columns;
   To* to;
 
@@ -41,59 +43,78 @@ template <class T, class Executor> class LowPrecisionFactors final : public Fact
  public:
   LowPrecisionFactors(std::unique_ptr<Factorization<F>> inner, const FactorSpec& spec, Executor executor)
       : inner_(std::move(inner)),
-        symbolic_(spec.symbolic),
+        n_(spec.symbolic.n()),
         executor_(executor),
         entries_(spec.assembly_map.sources.size()),
-        sizes_(1) {}
+        column_sizes_(1) {}
+
+  bool accepts(const PivotRules& rules) const override { return inner_->accepts(rules); }
 
   FactorStatus factor(const T* entries, const PivotRules& rules) override {
-    executor_.run({Index(entries_.size())}, Convert<T, F>{entries, nullptr, 1, entries_.data()});
+    executor_.run({Index(entries_.size())}, ConvertPrecision<T, F>{entries, nullptr, 1, entries_.data()});
     return inner_->factor(entries_.data(), rules);
   }
 
   Pivots<T> pivots() const override {
-    Pivots<F> low_precision = inner_->pivots();
-    return {std::move(low_precision.rows), std::move(low_precision.columns), std::move(low_precision.states),
-            std::vector<T>(low_precision.diagonal.begin(), low_precision.diagonal.end()),
-            std::vector<T>(low_precision.subdiagonal.begin(), low_precision.subdiagonal.end())};
+    Pivots<F> low = inner_->pivots();
+    return {std::move(low.rows), std::move(low.columns), std::move(low.states), in_full_precision(low.diagonal),
+            in_full_precision(low.subdiagonal)};
+  }
+
+  FrontFactors<T> front(Index front) const override {
+    const FrontFactors<F> low = inner_->front(front);
+    return {in_full_precision(low.l), in_full_precision(low.m)};
   }
 
   void forward(T* x, Index columns, bool transposed) override {
-    executor_.run_block({symbolic_.n(), columns}, MeasureColumns<T>{x, columns}, sizes_.data());
-    sweep(&Factorization<F>::forward, x, columns, transposed);
+    solve_in_low_precision(&Factorization<F>::forward, x, columns, transposed);
   }
   void backward(T* x, Index columns, bool transposed) override {
-    sweep(&Factorization<F>::backward, x, columns, transposed);
+    solve_in_low_precision(&Factorization<F>::backward, x, columns, transposed);
+  }
+  void solve(T* x, Index columns, bool transposed) override {
+    solve_in_low_precision(&Factorization<F>::solve, x, columns, transposed);
   }
 
   void copy_update(Index root, Range rows, Range columns, T* to) const override {
     const Index count = rows.size() * columns.size();
-    inner_->copy_update(root, rows, columns, reserve(narrow_update_, count));
-    executor_.run({count}, Convert<F, T>{narrow_update_.data(), nullptr, 1, reserve(update_, count)});
-    executor_.copy(update_.data(), count, to), executor_.finish();
+    F* low = reserve(low_precision_update_, count);
+    T* full = reserve(update_, count);
+    inner_->copy_update(root, rows, columns, low);
+    executor_.run({count}, ConvertPrecision<F, T>{low, nullptr, 1, full});
+    executor_.copy(full, count, to);
+    executor_.finish();
   }
 
  private:
   template <class U> using Buffer = typename Executor::template Buffer<U>;
 
-  void sweep(void (Factorization<F>::*direction)(F*, Index, bool), T* x, Index columns, bool transposed) {
-    const Extent extent{symbolic_.n(), columns};
-    F* block = reserve(block_, Offset{symbolic_.n()} * columns);
-    executor_.run_block(extent, Convert<T, F>{x, sizes_.data(), columns, block});
-    (*inner_.*direction)(block, columns, transposed);
-    executor_.run_block(extent, Convert<F, T>{block, sizes_.data(), columns, x});
+  static std::vector<T> in_full_precision(const std::vector<F>& low) { return std::vector<T>(low.begin(), low.end()); }
+
+  // Scales and rounds x, runs one of the inner solves on that, and undoes the scaling.
+  void solve_in_low_precision(void (Factorization<F>::*inner_solve)(F*, Index, bool), T* x, Index columns,
+                              bool transposed) {
+    const Extent extent{n_, columns};
+    F* block = reserve(block_, Offset{n_} * columns);
+    executor_.run_block(extent, MeasureColumns<T>{x, columns}, column_sizes_.data());
+    executor_.run_block(extent, ConvertPrecision<T, F>{x, column_sizes_.data(), columns, block});
+    (*inner_.*inner_solve)(block, columns, transposed);
+    executor_.run_block(extent, ConvertPrecision<F, T>{block, column_sizes_.data(), columns, x});
   }
 
   std::unique_ptr<Factorization<F>> inner_;
-  const SymbolicFactorization& symbolic_;
+  Index n_;
   Executor executor_;
+
+  // These are workspace: no call reads what an earlier one left in them.
   Buffer<F> entries_, block_;
-  Buffer<PerColumn<double>> sizes_;
-  mutable Buffer<F> narrow_update_;
+  Buffer<PerColumn<double>> column_sizes_;
+  mutable Buffer<F> low_precision_update_;
   mutable Buffer<T> update_;
 };
 
-// The factors that the specification asks for, where make(F()) gives a back end's of the scalar type F.
+// Makes the factors in the precision that the specification asks for. make(F()) gives a back end's factors of the
+// scalar type F.
 template <class T, class Executor, class Make>
 std::unique_ptr<Factorization<T>> in_precision(const FactorSpec& spec, Executor executor, Make make) {
   if constexpr (!std::is_same_v<T, LowPrecision<T>>)

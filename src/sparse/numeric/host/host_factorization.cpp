@@ -1,5 +1,6 @@
 #include "sparse/numeric/host/host_factorization.hpp"
 
+#include "sparse/numeric/host/dropped_steps.hpp"
 #include "sparse/numeric/host/factor_sweep.hpp"
 #include "sparse/numeric/host/solve_sweep.hpp"
 
@@ -17,10 +18,18 @@ template <class F> class HostFactorization final : public Factorization<F> {
         dispatcher_(layout_.solving, threads, monitor),
         sweep_(storage_, assembly_map, kernels_, threads, monitor) {}
 
-  FactorStatus factor(const F* entries, const PivotRules& rules) override { return sweep_.factor(entries, rules); }
+  FactorStatus factor(const F* entries, const PivotRules& rules) override {
+    dropped_.clear();
+    const FactorStatus status = sweep_.factor(entries, rules);
+    if (status.null + status.failed > 0) dropped_.find(storage_);
+    return status;
+  }
 
   void forward(F* x, Index columns, bool transposed) override {
-    solve_sweep(storage_, kernels_, dispatcher_, Direction::upward, {{x, columns}, columns}, transposed);
+    const int side = transposed ? sides_of(storage_.method()) - 1 : 0;
+    dropped_.pass_through(side, x, columns, [&] {
+      solve_sweep(storage_, kernels_, dispatcher_, Direction::upward, {{x, columns}, columns}, transposed);
+    });
   }
 
   void backward(F* x, Index columns, bool transposed) override {
@@ -45,6 +54,10 @@ template <class F> class HostFactorization final : public Factorization<F> {
     return pivots;
   }
 
+  FrontFactors<F> front(Index front) const override {
+    return {unit_trapezoid(front, 0), storage_.method() == Method::lu ? unit_trapezoid(front, 1) : std::vector<F>()};
+  }
+
   void copy_update(Index root, Range rows, Range columns, F* to) const override {
     F* const origin = to - rows.begin - Offset{columns.begin} * rows.size();
     copy_side(storage_.update(root, 0, 0), rows, columns, 0,
@@ -55,6 +68,24 @@ template <class F> class HostFactorization final : public Factorization<F> {
   }
 
  private:
+  // Copies a front's columns of L or, from side 1, of M.
+  std::vector<F> unit_trapezoid(Index front, int side) const {
+    const Index pivots = symbolic_.pivots(front);
+    const Offset rows = symbolic_.rows(front);
+    const Strips<F> panel = storage_.panel(front, side);
+    const PivotState* states = storage_.inverse(front).states;
+    const Index* update_rows = symbolic_.update_rows.data() + symbolic_.update_starts[front];
+
+    std::vector<F> trapezoid(rows * pivots, F(0));
+    for (Index i = 0; i < rows; ++i) {
+      if (i < pivots) trapezoid[i + i * rows] = F(1);
+      const bool dropped = i < pivots ? is_dropped(states[i]) : dropped_.contains(side, update_rows[i - pivots]);
+      if (dropped) continue;
+      for (Index j = 0; j < std::min(i, pivots); ++j) trapezoid[i + j * rows] = panel(i, j);
+    }
+    return trapezoid;
+  }
+
   // Of the entries that lie at least `below` under the diagonal.
   template <class Target>
   void copy_side(const Strips<F>& side, Range rows, Range columns, Index below, Target target) const {
@@ -77,6 +108,7 @@ template <class F> class HostFactorization final : public Factorization<F> {
   FrontStorage<F> storage_;
   Dispatcher dispatcher_;  // of the solves
   FactorSweep<F> sweep_;
+  DroppedSteps<F> dropped_;
 };
 
 }  // namespace

@@ -66,7 +66,7 @@ template <class F, bool one_column> class SolveSweep final : Sweep {
       gather_children(task, rows);
       load_steps(task, pivots);
       kernels_.forward(task.factor, {rows, pivots}, {task.w, columns()});
-      store_steps(task, pivots);
+      copy(task.x, task.w, without_padding(pivots));
     }
   }
 
@@ -110,7 +110,11 @@ template <class F, bool one_column> class SolveSweep final : Sweep {
     }
     if (turn >= pivot_blocks) return;
     forward(rows);
-    store_steps(task, rows);
+    // Until the last block has loaded its steps, the x of a pivoted front holds rows that are still needed.
+    if (!task.pivoted)
+      copy(task.x, task.w, without_padding(rows));
+    else if (turn == pivot_blocks - 1)
+      copy(task.x, task.w, {0, task.pivots});
   }
 
   // w(rows) = the right-hand side and the children's updates. Pivots that were reordered take a detour through x.
@@ -132,8 +136,7 @@ template <class F, bool one_column> class SolveSweep final : Sweep {
     if (one_column && !task.pivoted)
       for (Index i = pivots.begin; i < pivots.end; ++i) task.w.data[i] = task.x.data[i] * inverse.diagonal[i];
     else
-      kernels_.scale_rows(task.w, in_order(task, sides_of(storage_.method()) - 1 - side_), pivots, columns(), inverse,
-                          conjugate_);
+      kernels_.scale_rows(task.w, task.x, pivots, columns(), inverse, conjugate_);
     copy({task.w[task.pivots], step()}, {x_, columns(), update_rows(task.index)},
          without_padding({rows.begin - task.pivots, rows.end - task.pivots}));
   }

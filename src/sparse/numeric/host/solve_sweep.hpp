@@ -7,8 +7,7 @@
 
 namespace frond {
 
-// Upward, x = L^-1 x; downward, x = M^-T D^-1 x. L and M change places if transposed. Between the sweeps, the result of
-// each step stays in the position of its row.
+// Upward, x = L^-1 P x; downward, x = Q M^-T D^-1 x. L and M change places if transposed, and so do P and Q.
 template <class F>
 void solve_sweep(const FrontStorage<F>& storage, const Kernels<F>& kernels, Dispatcher& dispatcher, Direction direction,
                  FrontVectors<F> x, bool transposed);
