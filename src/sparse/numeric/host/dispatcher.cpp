@@ -9,6 +9,7 @@
 namespace frond {
 namespace {
 
+// Holds a spin lock for its lifetime.
 class SpinGuard {
  public:
   explicit SpinGuard(std::atomic_flag& locked) : locked_(locked) {
@@ -25,114 +26,107 @@ class SpinGuard {
 
 }  // namespace
 
-// A job is as urgent as the longest path that waits for it. Going up, though, parents come before all leaves: their
-// children's updates are still in cache, and leaves are better at filling the gaps.
-Dispatcher::Dispatcher(const Schedule& schedule, int team, const Monitor* monitor)
-    : schedule_(schedule), team_(team), monitor_(monitor), states_(schedule.size()) {
-  constexpr int up = int(Direction::upward), down = int(Direction::downward);
-  double total = 0;
-  for (Index job = schedule.size() - 1; job >= 0; --job) {
-    const Index parent = schedule.parent[job];
-    states_[job].urgency[up] = schedule.jobs[job].seconds + (parent == none ? 0 : states_[parent].urgency[up]);
-    total += schedule.jobs[job].seconds;
-  }
-  for (Index job = 0; job < schedule.size(); ++job) {
-    double below = 0;
-    for (const Index child : schedule.children[job]) below = std::max(below, states_[child].urgency[down]);
-    states_[job].urgency[down] = schedule.jobs[job].seconds + below;
-    if (schedule.children.size(job) > 0) states_[job].urgency[up] += total;
-  }
+Dispatcher::Dispatcher(const HostSchedule& schedule, int team_size, const Monitor* monitor)
+    : schedule_(schedule), team_size_(team_size), monitor_(monitor), states_(schedule.size()) {
   ready_.reserve(schedule.size());
-  open_.reserve(schedule.size());
+  begun_.reserve(schedule.size());
 }
 
-auto Dispatcher::less_urgent() const {
-  return [this](Index a, Index b) { return states_[a].urgency[int(direction_)] < states_[b].urgency[int(direction_)]; };
+auto Dispatcher::has_lower_priority() const {
+  const auto priority = direction_ == TreeDirection::upward ? &WorkUnit::upward_priority : &WorkUnit::downward_priority;
+  return [this, priority](Index a, Index b) { return schedule_.units[a].*priority < schedule_.units[b].*priority; };
 }
 
-void Dispatcher::run(Sweep& sweep, Direction direction, int threads) {
+void Dispatcher::run(ScheduledTraversal& traversal, TreeDirection direction, int threads) {
   direction_ = direction;
-  open_.clear();
-  on_offer_ = 0;
-  unfinished_ = schedule_.size();
+  begun_.clear();
+  available_units_ = 0;
+  unfinished_units_ = schedule_.size();
   double seconds = 0;
-  for (Index job = 0; job < schedule_.size(); ++job) {
-    State& state = states_[job];
-    const Index blockers =
-        direction == Direction::upward ? schedule_.children.size(job) : schedule_.parent[job] != none;
-    state.claimed.store(0, std::memory_order_relaxed);
-    state.finished.store(0, std::memory_order_relaxed);
-    state.blockers.store(blockers, std::memory_order_relaxed);
-    state.tasks = sweep.tasks(job);
+  for (Index unit = 0; unit < schedule_.size(); ++unit) {
+    UnitState& state = states_[unit];
+    const Index predecessors =
+        direction == TreeDirection::upward ? schedule_.children.size(unit) : schedule_.parent[unit] != none;
+    state.claimed_tasks.store(0, std::memory_order_relaxed);
+    state.finished_tasks.store(0, std::memory_order_relaxed);
+    state.unfinished_predecessors.store(predecessors, std::memory_order_relaxed);
+    state.tasks = traversal.task_count(unit);
     state.workers = 0;
-    seconds += schedule_.jobs[job].seconds;
-    if (blockers == 0) make_ready(job);
+    seconds += schedule_.units[unit].seconds;
+    if (predecessors == 0) make_ready(unit);
   }
-  if (threads == 1) return work(sweep, 0);
-  const TeamSize team(team_, seconds);
+  if (threads == 1) {
+    work(traversal, 0);
+    return;
+  }
+  const TeamSize team(team_size_, seconds);
 #pragma omp parallel num_threads(team.threads())
-  if (omp_get_thread_num() < threads) work(sweep, omp_get_thread_num());
+  if (omp_get_thread_num() < threads) work(traversal, omp_get_thread_num());
 }
 
-void Dispatcher::work(Sweep& sweep, int thread) {
+// One thread's loop: it joins a unit, and claims that unit's tasks until none is left.
+void Dispatcher::work(ScheduledTraversal& traversal, int thread) {
+  const auto all_finished = [&] { return unfinished_units_.load(std::memory_order_relaxed) == 0; };
   while (true) {
-    wait_until([&] {
-      return on_offer_.load(std::memory_order_relaxed) > 0 || unfinished_.load(std::memory_order_relaxed) == 0;
-    });
-    if (unfinished_.load(std::memory_order_relaxed) == 0) return;
-    const Index job = choose();
-    if (job == none) continue;
-    State& state = states_[job];
-    const Traced traced(monitor_, schedule_.jobs[job].shared ? "shared front" : "subtrees", Span::Track::thread,
+    wait_until([&] { return available_units_.load(std::memory_order_relaxed) > 0 || all_finished(); });
+    if (all_finished()) return;
+    const Index unit = choose_unit();
+    if (unit == none) continue;
+    UnitState& state = states_[unit];
+    const Traced traced(monitor_, schedule_.units[unit].shared ? "shared front" : "subtrees", Span::Track::thread,
                         thread);
-    for (Index task = state.claimed++; task < state.tasks; task = state.claimed++) {
-      sweep.run(job, task, thread);
-      if (++state.finished == state.tasks) release_successors(job);
+    while (true) {
+      const Index task = state.claimed_tasks.fetch_add(1);
+      if (task >= state.tasks) break;
+      traversal.run_task(unit, task, thread);
+      const Index finished = state.finished_tasks.fetch_add(1) + 1;
+      if (finished == state.tasks) release_successors(unit);
     }
   }
 }
 
-// A new job if there is one; otherwise the one whose workers have the most left to do.
-Index Dispatcher::choose() {
-  const SpinGuard guard(locked_);
-  const auto unclaimed = [&](Index job) {
-    return states_[job].tasks - states_[job].claimed.load(std::memory_order_relaxed);
+// Returns a new unit if one is ready, or else the one whose workers have the most left to do, or else `none`.
+Index Dispatcher::choose_unit() {
+  const SpinGuard guard(lists_locked_);
+  const auto unclaimed = [&](Index unit) {
+    return states_[unit].tasks - states_[unit].claimed_tasks.load(std::memory_order_relaxed);
   };
-  const auto load = [&](Index job) {
-    return schedule_.jobs[job].seconds * unclaimed(job) / states_[job].tasks / states_[job].workers;
+  const auto seconds_left = [&](Index unit) {
+    return schedule_.units[unit].seconds * unclaimed(unit) / states_[unit].tasks / states_[unit].workers;
   };
 
-  Index job = none;
+  Index chosen = none;
   if (ready_.empty()) {
-    std::erase_if(open_, [&](Index other) { return unclaimed(other) <= 0; });
-    for (const Index other : open_)
-      if (job == none || load(other) > load(job)) job = other;
+    std::erase_if(begun_, [&](Index unit) { return unclaimed(unit) <= 0; });
+    for (const Index unit : begun_)
+      if (chosen == none || seconds_left(unit) > seconds_left(chosen)) chosen = unit;
   } else {
-    std::pop_heap(ready_.begin(), ready_.end(), less_urgent());
-    job = ready_.back();
+    std::pop_heap(ready_.begin(), ready_.end(), has_lower_priority());
+    chosen = ready_.back();
     ready_.pop_back();
-    if (states_[job].tasks > 1) open_.push_back(job);
+    if (states_[chosen].tasks > 1) begun_.push_back(chosen);
   }
-  if (job != none) ++states_[job].workers;
-  on_offer_.store(Index(ready_.size() + open_.size()), std::memory_order_relaxed);
-  return job;
+  if (chosen != none) ++states_[chosen].workers;
+  available_units_.store(Index(ready_.size() + begun_.size()), std::memory_order_relaxed);
+  return chosen;
 }
 
-void Dispatcher::release_successors(Index job) {
-  const Index parent = schedule_.parent[job];
-  if (direction_ == Direction::downward) {
-    for (const Index child : schedule_.children[job]) make_ready(child);
-  } else if (parent != none && --states_[parent].blockers == 0) {
-    make_ready(parent);
+void Dispatcher::release_successors(Index unit) {
+  const Index parent = schedule_.parent[unit];
+  if (direction_ == TreeDirection::downward) {
+    for (const Index child : schedule_.children[unit]) make_ready(child);
+  } else if (parent != none) {
+    const Index unfinished_siblings = states_[parent].unfinished_predecessors.fetch_sub(1) - 1;
+    if (unfinished_siblings == 0) make_ready(parent);
   }
-  --unfinished_;
+  --unfinished_units_;
 }
 
-void Dispatcher::make_ready(Index job) {
-  const SpinGuard guard(locked_);
-  ready_.push_back(job);
-  std::push_heap(ready_.begin(), ready_.end(), less_urgent());
-  on_offer_.store(Index(ready_.size() + open_.size()), std::memory_order_relaxed);
+void Dispatcher::make_ready(Index unit) {
+  const SpinGuard guard(lists_locked_);
+  ready_.push_back(unit);
+  std::push_heap(ready_.begin(), ready_.end(), has_lower_priority());
+  available_units_.store(Index(ready_.size() + begun_.size()), std::memory_order_relaxed);
 }
 
 }  // namespace frond

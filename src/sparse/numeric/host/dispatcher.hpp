@@ -1,6 +1,6 @@
-// Runs the jobs of a schedule on a team of OpenMP threads, in the order of the tree or against it.
+// Runs the units of a schedule on a team of OpenMP threads, from the leaves up or from the roots down.
 //
-// A job is a sequence of tasks, which threads claim in order. A task may wait for earlier ones of its job, and since
+// A unit is a sequence of tasks, which threads claim in order. A task may wait for earlier ones of its unit, and since
 // those are all under way, a team of any size finishes. Unlike OpenMP's own tasks, these cost no allocation, and no
 // thread goes to sleep between them.
 #pragma once
@@ -14,56 +14,59 @@
 
 namespace frond {
 
-enum class Direction { upward, downward };
+enum class TreeDirection { upward, downward };
 
-class Sweep {
+// What a traversal of the tree, which is a factorization or a triangular solve, does in each unit.
+class ScheduledTraversal {
  public:
-  virtual Index tasks(Index job) const = 0;  // at least one
-  virtual void run(Index job, Index task, int thread) noexcept = 0;
+  virtual Index task_count(Index unit) const = 0;  // every unit has at least one task
+  virtual void run_task(Index unit, Index task, int thread) noexcept = 0;
 
  protected:
-  ~Sweep() = default;
+  ~ScheduledTraversal() = default;
 };
 
+// It holds the state of one traversal at a time. The schedule is only read, and must outlive it.
 class Dispatcher {
  public:
-  Dispatcher(const Schedule& schedule, int team, const Monitor* monitor);
+  Dispatcher(const HostSchedule& schedule, int team_size, const Monitor* monitor);
 
-  const Schedule& schedule() const { return schedule_; }
-  int team() const { return team_; }
+  const HostSchedule& schedule() const { return schedule_; }
+  int team_size() const { return team_size_; }
 
-  // The rest of the team stays idle. It starts all the same, since GNU OpenMP ends the threads that a region leaves
-  // out.
-  void run(Sweep& sweep, Direction direction, int threads);
+  // Runs every task on the first `threads` of the team. The rest start all the same and stay idle, since GNU OpenMP
+  // ends the threads that a region leaves out.
+  void run(ScheduledTraversal& traversal, TreeDirection direction, int threads);
 
-  // How many of a running job's tasks are finished.
-  const std::atomic<Index>& finished(Index job) const { return states_[job].finished; }
+  // How many of a running unit's tasks are finished.
+  const std::atomic<Index>& finished_tasks(Index unit) const { return states_[unit].finished_tasks; }
 
  private:
-  struct alignas(64) State {
-    std::atomic<Index> claimed, finished, blockers;
+  struct alignas(64) UnitState {
+    std::atomic<Index> claimed_tasks;
+    std::atomic<Index> finished_tasks;
+    std::atomic<Index> unfinished_predecessors;
     Index tasks;
-    int workers;
-    double urgency[2];  // in each direction
+    int workers;  // the number of threads that have joined the unit
   };
 
-  void work(Sweep& sweep, int thread);
-  Index choose();
-  void release_successors(Index job);
-  void make_ready(Index job);
-  auto less_urgent() const;
+  void work(ScheduledTraversal& traversal, int thread);
+  Index choose_unit();
+  void release_successors(Index unit);
+  void make_ready(Index unit);
+  auto has_lower_priority() const;
 
-  const Schedule& schedule_;
-  int team_;
+  const HostSchedule& schedule_;
+  int team_size_;
   const Monitor* monitor_;
-  std::vector<State> states_;
-  Direction direction_ = Direction::upward;
+  std::vector<UnitState> states_;
+  TreeDirection direction_ = TreeDirection::upward;
 
-  alignas(64) std::atomic_flag locked_;
-  std::vector<Index> ready_;                 // a heap of the jobs that nobody has begun
-  std::vector<Index> open_;                  // begun, and perhaps with tasks to claim
-  alignas(64) std::atomic<Index> on_offer_;  // the length of both lists, for idle threads to watch
-  std::atomic<Index> unfinished_;
+  alignas(64) std::atomic_flag lists_locked_;
+  std::vector<Index> ready_;                        // a heap of the units that can start, and that nobody has begun
+  std::vector<Index> begun_;                        // the units that are under way and may have tasks left to claim
+  alignas(64) std::atomic<Index> available_units_;  // the length of both lists, for idle threads to watch
+  std::atomic<Index> unfinished_units_;
 };
 
 }  // namespace frond

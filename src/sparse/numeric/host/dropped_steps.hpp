@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "sparse/numeric/host/storage.hpp"
+#include "sparse/numeric/host/factor_memory.hpp"
 
 namespace frond {
 
@@ -19,15 +19,15 @@ template <class F> class DroppedSteps {
   }
 
   // Lists the dropped steps of a finished factorization.
-  void find(const FrontStorage<F>& storage) {
-    const SymbolicFactorization& symbolic = storage.symbolic();
-    for (int side = 0; side < sides_of(storage.method()); ++side) {
+  void find(const FactorMemory<F>& memory) {
+    const SymbolicFactorization& symbolic = memory.symbolic();
+    for (int side = 0; side < sides_of(memory.method()); ++side) {
       std::vector<Step>& steps = by_position_[side];
       for (Index front = 0; front < symbolic.fronts(); ++front) {
-        if (!storage.is_pivoted(front)) continue;
+        if (!memory.is_pivoted(front)) continue;
         const Index first = symbolic.tree.first_pivot[front];
-        const PivotState* states = storage.inverse(front).states;
-        const Index* order = storage.order(front, side);
+        const PivotState* states = memory.d(front).states;
+        const Index* order = memory.order(front, side);
         for (Index j = 0; j < symbolic.pivots(front); ++j)
           if (is_dropped(states[j])) steps.push_back({first + j, first + order[j]});
       }

@@ -1,11 +1,16 @@
 #include "sparse/numeric/host/host_factorization.hpp"
 
 #include "sparse/numeric/host/dropped_steps.hpp"
-#include "sparse/numeric/host/factor_sweep.hpp"
-#include "sparse/numeric/host/solve_sweep.hpp"
+#include "sparse/numeric/host/multifrontal.hpp"
+#include "sparse/numeric/host/triangular_solve.hpp"
+#include "sparse/numeric/host/update_slices.hpp"
 
 namespace frond {
 namespace {
+
+HostLayoutKey layout_key(Method method, int scalar_bytes, InstructionSet set, int threads) {
+  return {sides_of(method), scalar_bytes, vector_bytes(set) / scalar_bytes, threads};
+}
 
 template <class F> class HostFactorization final : public Factorization<F> {
  public:
@@ -13,35 +18,36 @@ template <class F> class HostFactorization final : public Factorization<F> {
                     InstructionSet set, const Monitor* monitor)
       : symbolic_(symbolic),
         kernels_(kernels_for<F>(set)),
-        layout_(symbolic, method, sizeof(F), vector_bytes(set) / sizeof(F), threads),
-        storage_(symbolic, layout_, method),
-        dispatcher_(layout_.solving, threads, monitor),
-        sweep_(storage_, assembly_map, kernels_, threads, monitor) {}
+        layout_(host_layout(symbolic, layout_key(method, sizeof(F), set, threads))),
+        memory_(symbolic, *layout_, method),
+        solve_dispatcher_(layout_->solve_schedule, threads, monitor),
+        multifrontal_(memory_, assembly_map, kernels_, threads, monitor) {}
 
   FactorStatus factor(const F* entries, const PivotRules& rules) override {
     dropped_.clear();
-    const FactorStatus status = sweep_.factor(entries, rules);
-    if (status.null + status.failed > 0) dropped_.find(storage_);
+    const FactorStatus status = multifrontal_.factor(entries, rules);
+    if (status.null + status.failed > 0) dropped_.find(memory_);
     return status;
   }
 
   void forward(F* x, Index columns, bool transposed) override {
-    const int side = transposed ? sides_of(storage_.method()) - 1 : 0;
+    const int side = transposed ? side_of_m() : side_of_l;
     dropped_.pass_through(side, x, columns, [&] {
-      solve_sweep(storage_, kernels_, dispatcher_, Direction::upward, {{x, columns}, columns}, transposed);
+      host_triangular_solve(memory_, kernels_, solve_dispatcher_, TreeDirection::upward, side, x, columns);
     });
   }
 
   void backward(F* x, Index columns, bool transposed) override {
-    solve_sweep(storage_, kernels_, dispatcher_, Direction::downward, {{x, columns}, columns}, transposed);
+    const int side = transposed ? side_of_l : side_of_m();
+    host_triangular_solve(memory_, kernels_, solve_dispatcher_, TreeDirection::downward, side, x, columns);
   }
 
   Pivots<F> pivots() const override {
     const auto steps = std::size_t(symbolic_.fronts() > 0 ? symbolic_.tree.first_pivot[symbolic_.fronts()] : 0);
     Pivots<F> pivots{std::vector<Index>(steps), std::vector<Index>(steps), std::vector<PivotState>(steps),
                      std::vector<F>(steps), std::vector<F>(steps)};
-    parallel_for(dispatcher_.team(), symbolic_.fronts(), 1024, [&](Index f) {
-      const Front<F> front = storage_.front(f, 0);
+    parallel_for(threads(), symbolic_.fronts(), 1024, [&](Index f) {
+      const Front<F> front = memory_.front(f, 0);
       const Index first = symbolic_.tree.first_pivot[f];
       for (Index j = 0; j < front.pivots; ++j) {
         pivots.rows[first + j] = first + front.order[0][j];
@@ -55,59 +61,70 @@ template <class F> class HostFactorization final : public Factorization<F> {
   }
 
   FrontFactors<F> front(Index front) const override {
-    return {unit_trapezoid(front, 0), storage_.method() == Method::lu ? unit_trapezoid(front, 1) : std::vector<F>()};
+    FrontFactors<F> factors;
+    factors.l = unit_trapezoid(front, side_of_l);
+    if (memory_.method() == Method::lu) factors.m = unit_trapezoid(front, side_of_m());
+    return factors;
   }
 
   void copy_update(Index root, Range rows, Range columns, F* to) const override {
-    F* const origin = to - rows.begin - Offset{columns.begin} * rows.size();
-    copy_side(storage_.update(root, 0, 0), rows, columns, 0,
-              [&](Index i, Index j) -> F& { return origin[i + Offset{j} * rows.size()]; });
-    if (storage_.method() == Method::lu)
-      copy_side(storage_.update(root, 1, 0), columns, rows, 1,
-                [&](Index i, Index j) -> F& { return origin[j + Offset{i} * rows.size()]; });
+    const auto entry = [&](Index i, Index j) -> F& {
+      return to[i - rows.begin + Offset{j - columns.begin} * rows.size()];
+    };
+    copy_lower_triangle(memory_.update(root, side_of_l, 0), rows, columns, 0, entry);
+    if (memory_.method() != Method::lu) return;
+    // The other side holds the transpose of the strict upper triangle.
+    const auto transposed_entry = [&](Index i, Index j) -> F& { return entry(j, i); };
+    copy_lower_triangle(memory_.update(root, side_of_m(), 0), columns, rows, 1, transposed_entry);
   }
 
  private:
-  // Copies a front's columns of L or, from side 1, of M.
+  static constexpr int side_of_l = 0;
+  int side_of_m() const { return sides_of(memory_.method()) - 1; }
+  int threads() const { return solve_dispatcher_.team_size(); }
+
+  // Returns one side of a front's panel in the form of FrontFactors.
   std::vector<F> unit_trapezoid(Index front, int side) const {
     const Index pivots = symbolic_.pivots(front);
     const Offset rows = symbolic_.rows(front);
-    const Strips<F> panel = storage_.panel(front, side);
-    const PivotState* states = storage_.inverse(front).states;
-    const Index* update_rows = symbolic_.update_rows.data() + symbolic_.update_starts[front];
+    const Strips<F> panel = memory_.panel(front, side);
+    const PivotState* states = memory_.d(front).states;
+    const std::span<const Index> positions = update_positions(symbolic_, front);
 
     std::vector<F> trapezoid(rows * pivots, F(0));
     for (Index i = 0; i < rows; ++i) {
       if (i < pivots) trapezoid[i + i * rows] = F(1);
-      const bool dropped = i < pivots ? is_dropped(states[i]) : dropped_.contains(side, update_rows[i - pivots]);
+      const bool dropped = i < pivots ? is_dropped(states[i]) : dropped_.contains(side, positions[i - pivots]);
       if (dropped) continue;
       for (Index j = 0; j < std::min(i, pivots); ++j) trapezoid[i + j * rows] = panel(i, j);
     }
     return trapezoid;
   }
 
-  // Of the entries that lie at least `below` under the diagonal.
+  // Sets target(i, j) = from(i, j) for the given rows i and columns j that have i >= j + offset.
   template <class Target>
-  void copy_side(const Strips<F>& side, Range rows, Range columns, Index below, Target target) const {
-    const Index height = layout_.height, first = rows.begin & -height;
-    parallel_ranges(dispatcher_.team(), rows.end - first, 8 * height, [&](Index begin, Index end, int /*thread*/) {
-      begin += first, end += first;
-      for (Index j = columns.begin; j < std::min(columns.end, end); ++j)
-        for (Index strip = std::max(begin, j & -height); strip < end; strip += height) {
-          const F* from = side.at(strip, j);
-          for (Index i = std::max({strip, rows.begin, j + below}), stop = std::min(strip + height, end); i < stop; ++i)
-            target(i, j) = from[i - strip];
+  void copy_lower_triangle(const Strips<F>& from, Range rows, Range columns, Index offset, Target target) const {
+    const Index height = layout_->height;
+    const Index first_strip = rows.begin & -height;
+    parallel_ranges(threads(), rows.end - first_strip, 8 * height, [&](Index begin, Index end, int /*thread*/) {
+      const Range own_rows{first_strip + begin, first_strip + end};
+      for (Index j = columns.begin; j < std::min(columns.end, own_rows.end); ++j)
+        for (Index strip = std::max(own_rows.begin, j & -height); strip < own_rows.end; strip += height) {
+          const F* column = from.at(strip, j);
+          const Index stop = std::min(strip + height, own_rows.end);
+          for (Index i = std::max({strip, rows.begin, j + offset}); i < stop; ++i) target(i, j) = column[i - strip];
         }
     });
   }
 
+  // Other factorizations may share these.
   const SymbolicFactorization& symbolic_;
   const Kernels<F>& kernels_;
+  std::shared_ptr<const HostLayout> layout_;
 
-  Layout layout_;
-  FrontStorage<F> storage_;
-  Dispatcher dispatcher_;  // of the solves
-  FactorSweep<F> sweep_;
+  FactorMemory<F> memory_;
+  Dispatcher solve_dispatcher_;
+  HostMultifrontal<F> multifrontal_;
   DroppedSteps<F> dropped_;
 };
 
@@ -121,8 +138,8 @@ std::unique_ptr<Factorization<F>> make_host_factorization(const SymbolicFactoriz
 }
 
 Offset host_factorization_bytes(const SymbolicFactorization& symbolic, Method method, int scalar_bytes, int threads) {
-  const Layout layout(symbolic, method, scalar_bytes, vector_bytes(best_instruction_set()) / scalar_bytes, threads);
-  return StorageSizes(layout, method).bytes(symbolic.n(), scalar_bytes, layout.threads()) + layout.bytes();
+  const auto layout = host_layout(symbolic, layout_key(method, scalar_bytes, best_instruction_set(), threads));
+  return FactorMemoryLengths(*layout, method).bytes(symbolic.n(), scalar_bytes, layout->threads()) + layout->bytes();
 }
 
 #define FROND_INSTANTIATE(F)                                                                                           \

@@ -4,181 +4,224 @@
 #include <array>
 
 #include "sparse/numeric/factorization.hpp"
-#include "sparse/numeric/host/parcels.hpp"
+#include "sparse/numeric/host/update_slices.hpp"
 
 namespace frond {
 namespace {
 
-class Planner {
+// The steps that fill in a layout whose schedules are made. Each needs the ones before it.
+class HostLayoutBuilder {
  public:
-  Planner(const SymbolicFactorization& symbolic, Layout& layout)
-      : symbolic_(symbolic), layout_(layout), places_(layout.places), height_(layout.height) {}
+  HostLayoutBuilder(const SymbolicFactorization& symbolic, HostLayout& layout)
+      : symbolic_(symbolic), layout_(layout), placements_(layout.placements), height_(layout.height) {}
 
+  void measure_fronts();
   void list_strips();
-  void decide_fates();
+  void choose_storage();
   void place_panels();
-  void place_stacks();
-  void place_shared_vectors();
+  void place_on_stack();
+  void place_vectors_between_units();
 
  private:
-  Offset triangle(Offset strips) const { return strips * (strips + 1) / 2 * height_ * height_; }
-  Offset update_size(Index front) const { return triangle(layout_.padded(symbolic_.updates(front)) / height_); }
-  Index vector_rows(Index front) const {
-    return layout_.padded(symbolic_.pivots(front)) + layout_.padded(symbolic_.updates(front));
+  Offset triangle_length(Offset strips) const { return strips * (strips + 1) / 2 * height_ * height_; }
+  Offset update_length(Index front) const {
+    return triangle_length(layout_.padded(symbolic_.updates(front)) / height_);
   }
+  Index padded_rows(Index front) const { return layout_.padded_rows(symbolic_, front); }
 
-  template <class Size, class Stays> Offset stack_up(Offset Place::*field, Size size, Stays stays);
+  template <class Size, class Stays> Offset simulate_stack(Offset FrontPlacement::*offset, Size size, Stays stays);
 
   const SymbolicFactorization& symbolic_;
-  Layout& layout_;
-  Array<Place>& places_;
+  HostLayout& layout_;
+  Array<FrontPlacement>& placements_;
   Index height_;
 };
 
-// Panels with the same number of pivots share a list.
-void Planner::list_strips() {
-  std::vector<Index> strips;  // the most under each number of pivots
+void HostLayoutBuilder::measure_fronts() {
+  for (const WorkUnit& unit : layout_.factor_schedule.units)
+    for (Index front = unit.fronts.begin; front < unit.fronts.end; ++front) {
+      layout_.total_work += work_of(symbolic_, front);
+      layout_.most_pivots = std::max(layout_.most_pivots, symbolic_.pivots(front));
+      layout_.most_padded_rows = std::max(layout_.most_padded_rows, padded_rows(front));
+      if (unit.shared || is_factored_in_one_piece(symbolic_, front)) continue;
+      const FrontBlocking blocking(layout_, symbolic_.pivots(front), symbolic_.rows(front), serial_tile);
+      layout_.most_serial_blocks = std::max(layout_.most_serial_blocks, blocking.blocks());
+      layout_.most_serial_panel_tiles = std::max(layout_.most_serial_panel_tiles, blocking.panel_tiles());
+    }
+}
+
+// A strip holds its columns up to the diagonal, so where it starts depends only on the number of pivots. Panels with
+// the same number share a list.
+void HostLayoutBuilder::list_strips() {
+  std::vector<Index> most_strips(layout_.most_pivots + 1, none);  // in a panel with each number of pivots
   for (Index front = 0; front < symbolic_.fronts(); ++front) {
-    const Index pivots = symbolic_.pivots(front);
-    if (pivots >= Index(strips.size())) strips.resize(pivots + 1, none);
-    strips[pivots] = std::max(strips[pivots], vector_rows(front) / height_);
-    layout_.most_pivots = std::max(layout_.most_pivots, pivots);
-    layout_.most_rows = std::max(layout_.most_rows, vector_rows(front));
+    Index& most = most_strips[symbolic_.pivots(front)];
+    most = std::max(most, padded_rows(front) / height_);
   }
 
   Array<Offset>& starts = layout_.strip_starts;
-  for (Index strip = 0; strip <= layout_.most_rows / height_; ++strip) starts.push_back(triangle(strip));
-  std::vector<Index> lists(strips.size());
-  for (Index pivots = 0; pivots < Index(strips.size()); ++pivots) {
+  for (Index strip = 0; strip <= layout_.most_padded_rows / height_; ++strip) starts.push_back(triangle_length(strip));
+  std::vector<Index> lists(most_strips.size());
+  for (Index pivots = 0; pivots <= layout_.most_pivots; ++pivots) {
     lists[pivots] = Index(starts.size());
     Offset start = 0;
-    for (Index strip = 0; strip <= strips[pivots]; ++strip) {
+    for (Index strip = 0; strip <= most_strips[pivots]; ++strip) {
       starts.push_back(start);
       start += Offset(std::min(pivots, (strip + 1) * height_ - layout_.padding(pivots))) * height_;
     }
   }
   for (Index front = 0; front < symbolic_.fronts(); ++front)
-    places_[front].panel_strips = lists[symbolic_.pivots(front)];
+    placements_[front].panel_strips = lists[symbolic_.pivots(front)];
 }
 
-void Planner::decide_fates() {
-  for (const Job& job : layout_.factoring.jobs)
-    for (Index front = job.fronts.begin; front < job.fronts.end; ++front) {
+// Decides how each front's update matrix and right-hand sides are stored.
+void HostLayoutBuilder::choose_storage() {
+  for (const WorkUnit& unit : layout_.factor_schedule.units)
+    for (Index front = unit.fronts.begin; front < unit.fronts.end; ++front) {
+      FrontPlacement& placement = placements_[front];
       const Index parent = symbolic_.tree.parent[front];
-      const bool has_stacked_child = front > job.fronts.begin && symbolic_.tree.parent[front - 1] == front;
+      const bool has_child_on_stack = front > unit.fronts.begin && symbolic_.tree.parent[front - 1] == front;
       if (parent == none)
-        places_[front].fate = Fate::lasting;
-      else if (parent < job.fronts.end)
-        places_[front].fate = Fate::stacked;
+        placement.update_storage = UpdateStorage::permanent;
+      else if (parent < unit.fronts.end)
+        placement.update_storage = UpdateStorage::stack;
       else
-        places_[front].fate = has_stacked_child ? Fate::shipped : Fate::deferred;
-      places_[front].parent_pivots =
-          parent == none ? 0 : updates_before(symbolic_, front, symbolic_.tree.first_pivot[parent + 1]);
+        placement.update_storage = has_child_on_stack ? UpdateStorage::slices : UpdateStorage::implicit;
+      placement.parent_pivots =
+          parent == none ? 0 : update_rows_before(symbolic_, front, symbolic_.tree.first_pivot[parent + 1]);
     }
-  for (const Job& job : layout_.solving.jobs)
-    for (Index front = job.fronts.begin; front < job.fronts.end; ++front) {
+  // Right-hand sides can be on the stack if no other unit or thread reads them.
+  for (const WorkUnit& unit : layout_.solve_schedule.units)
+    for (Index front = unit.fronts.begin; front < unit.fronts.end; ++front) {
       const Index parent = symbolic_.tree.parent[front];
-      places_[front].vectors_on_stack =
-          parent == none ? symbolic_.updates(front) == 0 && !job.shared : parent < job.fronts.end;
+      placements_[front].vectors_on_stack =
+          parent == none ? symbolic_.updates(front) == 0 && !unit.shared : parent < unit.fronts.end;
     }
 }
 
-void Planner::place_panels() {
+// Lays out the permanent part of the main array: the panels in postorder, and then the roots' update matrices.
+void HostLayoutBuilder::place_panels() {
   Offset length = layout_.margin();
   for (Index front = 0; front < symbolic_.fronts(); ++front) {
-    places_[front].panel = length;
-    length += layout_.strip_starts[places_[front].panel_strips + vector_rows(front) / height_];
+    placements_[front].panel = length;
+    length += layout_.panel_length(symbolic_, front);
   }
   for (Index front = 0; front < symbolic_.fronts(); ++front) {
-    const bool lasting = places_[front].fate == Fate::lasting;
-    places_[front].update = lasting ? length : 0;
-    if (lasting) length += update_size(front);
+    if (placements_[front].update_storage != UpdateStorage::permanent) continue;
+    placements_[front].update = length;
+    length += update_length(front);
   }
-  layout_.shared = layout_.lasting = length;
+  layout_.permanent_length = length;
+  layout_.main_length = length;
 }
 
-// Fronts of even and of odd depth use separate stacks, so that a front is built beside its children and never moved.
-// A front of size zero is not on the stack. One that does not stay for its parent is gone when the next begins.
-template <class Size, class Stays> Offset Planner::stack_up(Offset Place::*field, Size size, Stays stays) {
+// Follows the stack through a postorder traversal, sets the offset of each front on it, and returns its greatest
+// length. A front is on the stack if size(front) is not zero. It is popped after its parent if stays(front), or else at
+// once.
+//
+// Fronts of even and of odd depth use separate halves, so that a front is built beside its children and never moved.
+template <class Size, class Stays>
+Offset HostLayoutBuilder::simulate_stack(Offset FrontPlacement::*offset, Size size, Stays stays) {
   std::vector<char> odd(symbolic_.fronts());
   for (Index front = symbolic_.fronts() - 1; front >= 0; --front)
     odd[front] = char(symbolic_.tree.parent[front] != none && !odd[symbolic_.tree.parent[front]]);
 
-  std::array<Offset, 2> top{}, peak{};
+  std::array<Offset, 2> top{};
+  std::array<Offset, 2> highest{};
   for (Index front = 0; front < symbolic_.fronts(); ++front) {
-    const bool own = odd[front];
-    if (size(front) > 0) places_[front].*field = top[own];
-    peak[own] = std::max(peak[own], top[own] + size(front));
-    if (stays(front)) top[own] += size(front);
+    const bool half = odd[front];
+    if (size(front) > 0) placements_[front].*offset = top[half];
+    highest[half] = std::max(highest[half], top[half] + size(front));
+    if (stays(front)) top[half] += size(front);
     for (const Index child : symbolic_.children_of(front))
-      if (stays(child)) top[!own] -= size(child);
+      if (stays(child)) top[!half] -= size(child);
   }
   for (Index front = 0; front < symbolic_.fronts(); ++front)
-    if (size(front) > 0 && odd[front]) places_[front].*field += peak[0];
-  return peak[0] + peak[1];
+    if (size(front) > 0 && odd[front]) placements_[front].*offset += highest[0];
+  return highest[0] + highest[1];
 }
 
-void Planner::place_stacks() {
-  const auto is = [&](Index front, Fate fate) { return places_[front].fate == fate; };
-  const Offset updates = stack_up(
-      &Place::update,
-      [&](Index front) { return is(front, Fate::stacked) || is(front, Fate::shipped) ? update_size(front) : 0; },
-      [&](Index front) { return is(front, Fate::stacked); });
-  const Offset rows = stack_up(
-      &Place::vector_row, [&](Index front) { return places_[front].vectors_on_stack ? vector_rows(front) : 0; },
-      [&](Index front) { return symbolic_.tree.parent[front] != none; });
-  layout_.stack = std::max(updates, rows * solve_columns);
-}
-
-// Jobs of even and of odd depth use separate regions. In each, siblings lie apart and a job overlaps its descendants.
-void Planner::place_shared_vectors() {
-  const Schedule& schedule = layout_.solving;
-  const Index jobs = schedule.size();
-  std::vector<std::array<Offset, 2>> extent(jobs + 1);  // in the job's own region, and in the other; last, the forest's
-  const auto parent_of = [&](Index job) { return schedule.parent[job] == none ? jobs : schedule.parent[job]; };
-  const auto for_each_output = [&](Index job, auto visit) {
-    for (Index front = schedule.jobs[job].fronts.begin; front < schedule.jobs[job].fronts.end; ++front)
-      if (!places_[front].vectors_on_stack) visit(front);
+// The same stack holds update matrices in a factorization, and right-hand sides in a solve.
+void HostLayoutBuilder::place_on_stack() {
+  const auto is = [&](Index front, UpdateStorage storage) { return placements_[front].update_storage == storage; };
+  const auto update_size = [&](Index front) {
+    return is(front, UpdateStorage::stack) || is(front, UpdateStorage::slices) ? update_length(front) : 0;
   };
-  for (Index job = 0; job < jobs; ++job) {
+  const auto update_stays = [&](Index front) { return is(front, UpdateStorage::stack); };
+  const Offset for_updates = simulate_stack(&FrontPlacement::update, update_size, update_stays);
+
+  const auto vector_size = [&](Index front) { return placements_[front].vectors_on_stack ? padded_rows(front) : 0; };
+  const auto vector_stays = [&](Index front) { return symbolic_.tree.parent[front] != none; };
+  const Offset vector_rows = simulate_stack(&FrontPlacement::vector_row, vector_size, vector_stays);
+  layout_.stack_length = std::max(for_updates, vector_rows * solve_columns);
+}
+
+// Places the right-hand sides that are not on a stack. Units of even and of odd depth use separate regions of the main
+// array. In each region siblings lie apart, since they may run at once, and a unit overlaps its descendants.
+void HostLayoutBuilder::place_vectors_between_units() {
+  const HostSchedule& schedule = layout_.solve_schedule;
+  const Index forest = schedule.size();  // stands for the parent of the roots
+  const auto parent_of = [&](Index unit) { return schedule.parent[unit] == none ? forest : schedule.parent[unit]; };
+  const auto for_each_front_off_stack = [&](Index unit, auto visit) {
+    for (Index front = schedule.units[unit].fronts.begin; front < schedule.units[unit].fronts.end; ++front)
+      if (!placements_[front].vectors_on_stack) visit(front);
+  };
+  // A unit's own region is the other region of its parent.
+  struct RegionRows {
+    Offset own = 0;
+    Offset other = 0;
+  };
+
+  std::vector<RegionRows> needed(forest + 1);  // by each unit with its descendants
+  for (Index unit = 0; unit < forest; ++unit) {
     Offset rows = 0;
-    for_each_output(job, [&](Index front) { rows += vector_rows(front); });
-    extent[job][0] = std::max(extent[job][0], rows);
-    for (int region = 0; region < 2; ++region) extent[parent_of(job)][1 - region] += extent[job][region];
+    for_each_front_off_stack(unit, [&](Index front) { rows += padded_rows(front); });
+    needed[unit].own = std::max(needed[unit].own, rows);
+    needed[parent_of(unit)].own += needed[unit].other;
+    needed[parent_of(unit)].other += needed[unit].own;
   }
 
-  std::vector<std::array<Offset, 2>> next(jobs + 1);
-  next[jobs] = {0, extent[jobs][0]};
-  for (Index job = jobs - 1; job >= 0; --job) {
-    for (int region = 0; region < 2; ++region) {
-      next[job][region] = next[parent_of(job)][1 - region];
-      next[parent_of(job)][1 - region] += extent[job][region];
-    }
-    Offset row = next[job][0];
-    for_each_output(job, [&](Index front) { places_[front].vector_row = row, row += vector_rows(front); });
+  std::vector<RegionRows> next(forest + 1);  // the first rows that each unit has not given to a child
+  next[forest] = {0, needed[forest].own};
+  for (Index unit = forest - 1; unit >= 0; --unit) {
+    RegionRows& of_parent = next[parent_of(unit)];
+    next[unit] = {of_parent.other, of_parent.own};
+    of_parent.own += needed[unit].other;
+    of_parent.other += needed[unit].own;
+    Offset row = next[unit].own;
+    for_each_front_off_stack(unit, [&](Index front) {
+      placements_[front].vector_row = row;
+      row += padded_rows(front);
+    });
   }
-  layout_.shared = std::max(layout_.shared, layout_.lasting + (extent[jobs][0] + extent[jobs][1]) * solve_columns);
+  const Offset all_rows = needed[forest].own + needed[forest].other;
+  layout_.main_length = std::max(layout_.main_length, layout_.permanent_length + all_rows * solve_columns);
 }
 
 }  // namespace
 
-Layout::Layout(const SymbolicFactorization& symbolic, Method method, int scalar_bytes, Index height, int threads)
-    : height(height),
-      factoring(factor_schedule(symbolic, method, scalar_bytes, threads)),
-      solving(solve_schedule(symbolic, scalar_bytes, threads)),
-      places(symbolic.fronts(), Place{}) {
-  Planner planner(symbolic, *this);
-  planner.list_strips();
-  planner.decide_fates();
-  planner.place_panels();
-  planner.place_stacks();
-  route_parcels(symbolic, *this);
-  planner.place_shared_vectors();
+HostLayout::HostLayout(const SymbolicFactorization& symbolic, const HostLayoutKey& key)
+    : height(key.height),
+      factor_schedule(schedule_factorization(symbolic, key.sides, key.scalar_bytes, key.threads)),
+      solve_schedule(schedule_solves(symbolic, key.scalar_bytes, key.threads)),
+      placements(symbolic.fronts(), FrontPlacement{}) {
+  HostLayoutBuilder builder(symbolic, *this);
+  builder.measure_fronts();
+  builder.list_strips();
+  builder.choose_storage();
+  builder.place_panels();
+  builder.place_on_stack();
+  lay_out_update_slices(symbolic, *this);
+  builder.place_vectors_between_units();
 }
 
-Offset Layout::bytes() const {
-  return Offset(places.size() * (sizeof(Place) + sizeof(Index)) + strip_starts.size() * sizeof(Offset) +
-                parcels.size() * (sizeof(Parcel) + sizeof(Index)));
+Offset HostLayout::bytes() const {
+  return Offset(placements.size() * (sizeof(FrontPlacement) + sizeof(Index)) + strip_starts.size() * sizeof(Offset) +
+                slices.size() * (sizeof(UpdateSlice) + sizeof(Index)));
+}
+
+std::shared_ptr<const HostLayout> host_layout(const SymbolicFactorization& symbolic, const HostLayoutKey& key) {
+  return symbolic.derived.find_or_make<HostLayout>(key, [&] { return std::make_shared<HostLayout>(symbolic, key); });
 }
 
 }  // namespace frond

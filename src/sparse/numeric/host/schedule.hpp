@@ -1,5 +1,6 @@
-// The assembly tree cut into jobs for a team of threads: serial subtrees below, and fronts that threads share above.
-// The cut is that of Geist and Ng, "Task scheduling for parallel sparse Cholesky factorization".
+// The assembly tree cut into units of work for a team of threads: subtrees below the cut, which one thread takes each,
+// and fronts above it, which threads share. The cut is that of Geist and Ng, "Task scheduling for parallel sparse
+// Cholesky factorization".
 #pragma once
 
 #include <vector>
@@ -11,33 +12,42 @@
 
 namespace frond {
 
-// Orders of tiles, which are whole numbers of strips and of the product's groups of strips.
+// The orders of square tiles. Each is a whole number of strips, and of the groups of strips that a product takes.
 constexpr Index smallest_tile = 96;
 constexpr Index serial_tile = 2 * smallest_tile;
 constexpr Index largest_tile = 3 * smallest_tile;
 
-// Consecutive fronts. Those whose parents lie outside the job all have the same one.
-struct Job {
+// A front this small fits in cache, so a thread that has it to itself factors it in one piece.
+inline bool is_factored_in_one_piece(const SymbolicFactorization& symbolic, Index front) {
+  return symbolic.rows(front) <= 2 * serial_tile && symbolic.pivots(front) <= serial_tile;
+}
+
+// Consecutive fronts that are dispatched together. Those whose parents lie outside the unit all have the same parent.
+struct WorkUnit {
   Range fronts;
-  double seconds = 0;   // an estimate, for one thread
-  bool shared = false;  // a single front, on which threads work together
-  Index tile = serial_tile;
-  Index assembly_tile = serial_tile;  // a multiple of the other
+  double seconds = 0;   // the estimated time on one thread
+  bool shared = false;  // whether the unit is a single front on which threads work together; otherwise it is serial
+  Index factor_tile = serial_tile;    // the order of the tiles in which a panel is factored
+  Index assembly_tile = serial_tile;  // the order of those in which a front is assembled, a multiple of factor_tile
+  // Of the units that are ready, the one with the highest priority starts first.
+  double upward_priority = 0;
+  double downward_priority = 0;
 };
 
-// Jobs are numbered in postorder.
-struct Schedule {
-  std::vector<Job> jobs;
+// The units form a forest, and are numbered in postorder.
+struct HostSchedule {
+  std::vector<WorkUnit> units;
   Array<Index> parent;
   Lists children;
-  int threads = 1;  // as many as the work can keep busy
+  int threads = 1;  // the number of threads that the work can keep busy
 
-  Index size() const { return Index(jobs.size()); }
-  Index job_of(Index front) const;
+  Index size() const { return Index(units.size()); }
+  Index unit_of(Index front) const;
 };
 
-// Fronts that would need much of a thread's stack are shared, however little time they take.
-Schedule factor_schedule(const SymbolicFactorization& symbolic, Method method, int scalar_bytes, int threads);
-Schedule solve_schedule(const SymbolicFactorization& symbolic, int scalar_bytes, int threads);
+// Schedules a factorization that stores one triangle of each front, or two (sides_of). Fronts that would need much of a
+// thread's stack are shared, however little time they take.
+HostSchedule schedule_factorization(const SymbolicFactorization& symbolic, int sides, int scalar_bytes, int threads);
+HostSchedule schedule_solves(const SymbolicFactorization& symbolic, int scalar_bytes, int threads);
 
 }  // namespace frond
