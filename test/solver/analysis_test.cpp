@@ -77,7 +77,8 @@ TEST_P(SharedAnalysis, GivesTheBitsOfARefactorization) {
 
 TEST_P(SharedAnalysis, IsLeftAloneByASolverThatNeedsOtherPivots) {
   Random random(3, false);
-  const Matrix weak = weak_diagonal_matrix(40, Kind::symmetric, 1e-14, random);
+  Matrix weak = weak_diagonal_matrix(40, Kind::symmetric, 0, random);
+  for (int i = 0; i < weak.n; ++i) weak.entries.push_back({i, i, 1e-14});
   const Matrix strong = shifted(weak, 100);
   const Analysis analysis = analysis_of(Arrays<double>(strong).view(), options());
   const Structure before = Solver<double>(analysis).structure();
@@ -85,8 +86,8 @@ TEST_P(SharedAnalysis, IsLeftAloneByASolverThatNeedsOtherPivots) {
   auto escalated = factored_from<double>(analysis, weak);
   EXPECT_TRUE(solves(escalated, weak));
   EXPECT_NE(escalated.structure().row_order, before.row_order);
-  EXPECT_EQ(Solver<double>(analysis).structure().row_order, before.row_order);
   auto plain = factored_from<double>(analysis, strong);
+  EXPECT_EQ(plain.structure().row_order, before.row_order);
   EXPECT_TRUE(solves(plain, strong));
 
   // What the first solver has learned can be shared in turn.

@@ -141,8 +141,7 @@ template <class T> void Factors<T>::apply(const Equations<T>& equations, T* w) {
   ++applications_;
   applied_columns_ += equations.columns;
   const bool transposed = !symmetric() && equations.operation != Operation::plain;
-  factorization_->forward(w, equations.columns, transposed);
-  factorization_->backward(w, equations.columns, transposed);
+  factorization_->solve(w, equations.columns, transposed);
 }
 
 #define INSTANTIATE(T) template class Factors<T>;
