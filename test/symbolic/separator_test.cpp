@@ -1,10 +1,11 @@
+// Tests of the steps of a bisection: coarsening, level sets, FM refinement and minimum cuts.
 #include <gtest/gtest.h>
 
 #include <set>
 
+#include "sparse/ordering/dissection/fiduccia_mattheyses.hpp"
 #include "sparse/ordering/dissection/level_sets.hpp"
 #include "sparse/ordering/dissection/minimum_cut.hpp"
-#include "sparse/ordering/dissection/sweeps.hpp"
 #include "sparse/ordering/graph.hpp"
 #include "symbolic/graphs.hpp"
 
@@ -40,14 +41,15 @@ TEST(Separator, RefinementKeepsItValidAndMakesItNoWorse) {
     EXPECT_LE(cut.weights[between], separator.weights[between]);
 
     const double before = separator.cost();
-    refine(graph, separator, {1, 4});
+    refine_separator(graph, separator, {1, 4});
     expect_separates(graph, separator);
     EXPECT_LE(separator.cost(), before);
   }
 }
 
 TEST(Separator, TheMinimumCutFindsALightLineInItsBand) {
-  constexpr Index width = 40, height = 20;
+  constexpr Index width = 40;
+  constexpr Index height = 20;
   const auto on_line = [](Index v) { return v % width == 21 + v / width % 2; };
   const WeightedGraph graph = weighted(grid(width, height, 1), [&](Index v) { return on_line(v) ? 4 : 5; });
   const Separator straight = make_separator(graph, [](Index v) {
@@ -62,7 +64,7 @@ TEST(Separator, EveryLevelSetIsOneAndTheBestOfACubeIsItsHexagon) {
   const Array<Index> labels = identity_permutation(graph.n(), 1);
   Array<Coordinates> coordinates(graph.n());
   measure_coordinates(graph, {}, labels, coordinates.data());
-  const LevelSets sets(graph, labels, coordinates.data(), sample_needed_shares(graph, labels, coordinates.data()),
+  const LevelSets sets(graph, labels, coordinates.data(), sample_needed_fractions(graph, labels, coordinates.data()),
                        true);
   ASSERT_GT(sets.count(), 1);
   for (Index k = 0; k < sets.count(); ++k) expect_separates(graph, sets.separator(k));
@@ -90,23 +92,24 @@ Index expect_images(const WeightedGraph& graph, const Hierarchy& hierarchy) {
   return spare;
 }
 
-TEST(Hierarchy, LevelsAndTheirSharesAreImagesOfTheGraph) {
+TEST(Hierarchy, LevelsAndTheirRestrictionsAreImagesOfTheGraph) {
   const WeightedGraph graph = weighted(grid(90, 80, 2), [](Index v) { return 1 + v % 3; });
-  HierarchyShares shares(coarsen(graph, 3), 1);
-  ASSERT_GE(shares.whole().size(), 2U);
-  EXPECT_EQ(expect_images(graph, shares.whole()), 0);
+  HierarchyRestrictor restrictor(coarsen(graph, 3), 1);
+  ASSERT_GE(restrictor.whole().size(), 2U);
+  EXPECT_EQ(expect_images(graph, restrictor.whole()), 0);
 
   for (const Index width : {50, 17}) {
-    Array<Index> kept, place(graph.n(), none);
+    Array<Index> kept;
+    Array<Index> place(graph.n(), none);
     for (Index v = 0; v < graph.n(); ++v)
       if (v % 90 < width) {
         place[v] = Index(kept.size());
         kept.push_back(v);
       }
     const WeightedGraph part = induced_subgraph(graph, kept, place.data(), [&](Index v) { return graph.weights[v]; });
-    const Hierarchy share = shares.share_of(part, kept);
-    ASSERT_GE(share.size(), 2U);
-    expect_images(part, share);
+    const Hierarchy restricted = restrictor.restrict_to(part, kept);
+    ASSERT_GE(restricted.size(), 2U);
+    expect_images(part, restricted);
   }
 }
 

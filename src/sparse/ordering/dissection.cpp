@@ -1,3 +1,6 @@
+// The recursion of nested dissection. Dense vertices are ordered last. The rest of the graph is split by a separator,
+// which is ordered after its two sides, and the sides are dissected in turn as OpenMP tasks. Small parts are ordered by
+// minimum fill.
 #include "sparse/ordering/dissection.hpp"
 
 #include <memory>
@@ -13,26 +16,27 @@
 namespace frond {
 namespace {
 
-constexpr Index leaf_size = 128;
+constexpr Index leaf_size = 128;  // a part of at most this many vertices is not split
 
-// The vertices that take the positions from `first` on.
-struct Part {
-  Array<Index> labels;  // their ranks among all but the hubs
+// A part of the graph that is still to be ordered. Its vertices take the positions from `first` on.
+struct Subgraph {
+  Array<Index> labels;  // the number of each vertex in the whole graph without its dense vertices
   WeightedGraph graph;  // empty for a leaf
   Index first = 0;
-  int depth = 0;
-  Experience experience;
+  int depth = 0;  // its depth in the tree of the dissection
+  BisectionHistory history;
 
   Index n() const { return Index(labels.size()); }
 };
 
-// The vertices of each side, ascending, and the place of each vertex in its side; `none` between them.
-struct Sides {
-  std::array<Array<Index>, 2> vertices;
-  Array<Index> place;
+// The two sides of a separator as lists, from which their subgraphs are built.
+struct SideLists {
+  std::array<Array<Index>, 2> vertices;  // the vertices of each side, ascending
+  Array<Index> place;                    // the index of each vertex in its side's list; `none` in the separator
 };
 
-Sides list_sides(const WeightedGraph& graph, const Separator& separator) {
+// Counts the vertices of each side by chunks, takes the prefix sums, and fills the lists by chunks.
+SideLists list_sides(const WeightedGraph& graph, const Separator& separator) {
   const Side* side_of = separator.sides.data();
   const Chunks chunks = graph.chunks();
   std::array<std::array<Index, 2>, Chunks::most + 1> before{};
@@ -40,7 +44,7 @@ Sides list_sides(const WeightedGraph& graph, const Separator& separator) {
     for (const Side side : {left, right})
       before[chunk + 1][side] = Index(std::count(side_of + begin, side_of + end, side));
   });
-  Sides sides;
+  SideLists sides;
   sides.place.resize(graph.n());
   for (const Side side : {left, right}) {
     for (Index chunk = 0; chunk < chunks.count(); ++chunk) before[chunk + 1][side] += before[chunk][side];
@@ -54,9 +58,13 @@ Sides list_sides(const WeightedGraph& graph, const Separator& separator) {
         sides.place[v++] = none;
         continue;
       }
-      Index rank = next[side];
-      for (; v < end && side_of[v] == side; ++v) sides.vertices[side][sides.place[v] = rank++] = v;
-      next[side] = rank;
+      Index place = next[side];
+      for (; v < end && side_of[v] == side; ++v) {
+        sides.place[v] = place;
+        sides.vertices[side][place] = v;
+        ++place;
+      }
+      next[side] = place;
     }
   });
   return sides;
@@ -65,104 +73,114 @@ Sides list_sides(const WeightedGraph& graph, const Separator& separator) {
 class Dissection {
  public:
   Dissection(const GraphView& graph, int threads)
-      : graph_(graph), threads_(threads), least_shared_(std::max(graph.n / 256, 1000)) {
+      : graph_(graph), threads_(threads), serial_size_(std::max(graph.n / 256, 1000)) {
     order_.vertices.resize(graph.n);
   }
 
   VertexOrder run() {
-    Part whole = set_hubs_aside();
+    Subgraph whole = order_dense_vertices_last();
     bisector_.emplace(whole.graph, threads_);
     with_tasks([&] { dissect(std::move(whole)); });
     return std::move(order_);
   }
 
  private:
+  // Runs the work on one thread of a new team, whose other threads run the tasks that it creates.
   template <class Work> void with_tasks(Work work) {
     constexpr double seconds_per_vertex = 1e-6;
-    const TeamSize team(graph_.n > least_shared_ ? threads_ : 1, seconds_per_vertex * graph_.n);
+    const TeamSize team(graph_.n > serial_size_ ? threads_ : 1, seconds_per_vertex * graph_.n);
 #pragma omp parallel num_threads(team.threads())
 #pragma omp single
     failure_.guard(work);
     failure_.rethrow();
   }
 
-  // Hubs come last. They would make all distances short, and would belong to every separator anyway.
-  Part set_hubs_aside() {
-    const Index limit = take_census(graph_, threads_).highest_ordinary;
+  // Gives the last positions to the dense vertices, by ascending degree, and returns the rest of the graph. Dense
+  // vertices would make all distances short, and would belong to every separator anyway.
+  Subgraph order_dense_vertices_last() {
+    const Index limit = degree_statistics(graph_, threads_).dense_threshold;
     Array<Index> place = starts_of(threads_, graph_.n, [&](Index v) { return graph_.degree(v) <= limit; });
     const Index n = place.back();
-    ordinary_.resize(n);
+    kept_.resize(n);
     parallel_for(threads_, graph_.n, 1 << 15, [&](Index v) {
-      if (graph_.degree(v) <= limit)
-        ordinary_[place[v]] = v;
-      else
-        order_.vertices[n + v - std::exchange(place[v], none)] = v;
+      if (graph_.degree(v) <= limit) {
+        kept_[place[v]] = v;
+      } else {
+        const Index earlier_dense = v - place[v];
+        order_.vertices[n + earlier_dense] = v;
+        place[v] = none;
+      }
     });
     std::ranges::sort(order_.vertices.begin() + n, order_.vertices.end(), {},
                       [&](Index v) { return std::pair(graph_.degree(v), v); });
     record({n, graph_.n, 0});
 
-    Part whole{identity_permutation(n, threads_), {}, 0, 1, {}};
+    Subgraph whole{identity_permutation(n, threads_), {}, 0, 1, {}};
     with_tasks([&] {
-      whole.graph = induced_subgraph(graph_, ordinary_, place.data(), [&](Index v) { return graph_.weight(v); });
+      whole.graph = induced_subgraph(graph_, kept_, place.data(), [&](Index v) { return graph_.weight(v); });
     });
     return whole;
   }
 
-  void dissect(Part part) {
-    if (part.n() <= least_shared_) {
+  // Orders a part, with a task for each of its sides. Each separator, and each part that is left to one thread, becomes
+  // a block of the order.
+  void dissect(Subgraph part) {
+    if (part.n() <= serial_size_) {
       record({part.first, part.first + part.n(), VertexOrder::deepest});
-      return dissect_alone(std::move(part));
+      dissect_serially(std::move(part));
+      return;
     }
     const VertexOrder::Block all{part.first, part.first + part.n(), part.depth};
-    std::array<Part, 2> sides = split(std::move(part));
+    std::array<Subgraph, 2> sides = split(std::move(part));
     record({all.begin + sides[left].n() + sides[right].n(), all.end, all.depth});
-    for (Part& side : sides) {
-      const auto shared = std::make_shared<Part>(std::move(side));
+    for (Subgraph& side : sides) {
+      const auto shared = std::make_shared<Subgraph>(std::move(side));
 #pragma omp task firstprivate(shared)
       failure_.guard([&] { dissect(std::move(*shared)); });
     }
   }
 
-  void dissect_alone(Part part) {
+  void dissect_serially(Subgraph part) {
     if (part.n() > leaf_size) {
-      for (Part& side : split(std::move(part))) dissect_alone(std::move(side));
+      for (Subgraph& side : split(std::move(part))) dissect_serially(std::move(side));
       return;
     }
-    for (Index& label : part.labels) label = ordinary_[label];
+    for (Index& label : part.labels) label = kept_[label];
     order_by_minimum_fill(graph_, part.labels, order_.vertices.data() + part.first);
   }
 
-  // Orders a separator, and returns its two sides. A part that has none worth having is ordered whole.
-  std::array<Part, 2> split(Part part) {
+  // Finds a separator, gives it the part's last positions, and returns its two sides. A part without a balanced
+  // separator is ordered whole by AMD, and its sides are then empty.
+  std::array<Subgraph, 2> split(Subgraph part) {
     const WeightedGraph& graph = part.graph;
-    const Separator separator = bisector_->bisect(graph, part.labels, part.experience);
+    const Separator separator = bisector_->bisect(graph, part.labels, part.history);
     Index* order = order_.vertices.data() + part.first;
     const auto [lighter, heavier] = std::minmax(separator.weights[left], separator.weights[right]);
-    if (lighter == 0 || (part.experience.has_coordinates && heavier > 0.95 * graph.total_weight)) {
+    if (lighter == 0 || (part.history.has_coordinates && heavier > 0.95 * graph.total_weight)) {
       for (const Index v : order_by_amd({graph.n(), graph.starts.data(), graph.adjacent.data()}))
-        *order++ = ordinary_[part.labels[v]];
+        *order++ = kept_[part.labels[v]];
       return {};
     }
 
-    const Sides sides = list_sides(graph, separator);
-    std::array<Part, 2> parts;
+    const SideLists sides = list_sides(graph, separator);
+    std::array<Subgraph, 2> parts;
     task_for(2, part.n() > 16 * 1024, [&](Index side) {
       const Array<Index>& vertices = sides.vertices[side];
-      Part& child = parts[side];
+      Subgraph& child = parts[side];
       child.first = part.first + (side == left ? 0 : Index(sides.vertices[left].size()));
       child.depth = part.depth + 1;
-      child.experience = part.experience;
+      child.history = part.history;
       child.labels.resize(vertices.size());
       for (Index v = 0; v < child.n(); ++v) child.labels[v] = part.labels[vertices[v]];
       if (child.n() > leaf_size)
         child.graph = induced_subgraph(graph, vertices, sides.place.data(), [&](Index v) { return graph.weights[v]; });
     });
     order += parts[left].n() + parts[right].n();
-    for (const Index v : separator.vertices) *order++ = ordinary_[part.labels[v]];
+    for (const Index v : separator.vertices) *order++ = kept_[part.labels[v]];
     return parts;
   }
 
+  // Adds a block to the order. Any task may call this.
   void record(VertexOrder::Block block) {
     const std::lock_guard lock(recording_);
     order_.blocks.push_back(block);
@@ -170,11 +188,11 @@ class Dissection {
 
   GraphView graph_;
   int threads_;
-  Index least_shared_;     // a part of this size is left to one thread
-  Array<Index> ordinary_;  // the vertices that are not hubs
+  Index serial_size_;  // a part of at most this size is left to one thread
+  Array<Index> kept_;  // the vertices that are not dense; a label is an index into this
   std::optional<Bisector> bisector_;
   VertexOrder order_;
-  std::mutex recording_;
+  std::mutex recording_;  // guards order_.blocks
   FirstException failure_;
 };
 

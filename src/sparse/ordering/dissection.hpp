@@ -1,3 +1,4 @@
+// Frond's own fill-reducing ordering. doc/ordering.md gives the method, and the folder `dissection` holds its steps.
 #pragma once
 
 #include "sparse/ordering/graph.hpp"

@@ -1,3 +1,4 @@
+// Builds the graph of a matrix, and compresses it by merging vertices.
 #include "sparse/ordering/graph.hpp"
 
 #include <cmath>
@@ -11,7 +12,8 @@ namespace {
 
 constexpr Index grain = 2048;
 
-// gather(v, list) appends the neighbors of v, in any order and any number of times.
+// Builds sorted adjacency lists in parallel. gather(v, list) appends the neighbors of v to the list, in any order and
+// any number of times.
 template <class Gather> Lists build_adjacency(Index n, int threads, Gather gather) {
   Lists adjacency;
   adjacency.starts.resize(std::size_t(n) + 1);
@@ -36,8 +38,9 @@ template <class Gather> Lists build_adjacency(Index n, int threads, Gather gathe
   return adjacency;
 }
 
-// The first vertex with the same neighbors as each. It is one of those neighbors, so a hash of each list finds it.
-Array<Index> first_twins(const GraphView& graph, int threads) {
+// For each vertex, the first vertex that has the same neighbors, which may be itself. A vertex counts as its own
+// neighbor, so only the neighbors are candidates, and a hash of each list rules out most of them.
+Array<Index> first_indistinguishable(const GraphView& graph, int threads) {
   Array<std::uint32_t> hashes(graph.n);
   parallel_for(threads, graph.n, grain, [&](Index v) {
     std::uint32_t hash = 0;
@@ -47,26 +50,27 @@ Array<Index> first_twins(const GraphView& graph, int threads) {
     }
     hashes[v] = hash;
   });
-  Array<Index> twins(graph.n);
+  Array<Index> leaders(graph.n);
   parallel_for(threads, graph.n, grain, [&](Index v) {
     const auto own = graph.neighbors(v);
-    twins[v] = *std::find_if(own.begin(), own.end(), [&](Index u) {
+    leaders[v] = *std::find_if(own.begin(), own.end(), [&](Index u) {
       const auto other = [&] { return graph.neighbors(u); };
       return u == v || (hashes[u] == hashes[v] && std::equal(own.begin(), own.end(), other().begin(), other().end()));
     });
   });
-  return twins;
+  return leaders;
 }
 
 }  // namespace
 
-DegreeCensus take_census(const GraphView& graph, int threads) {
+DegreeStatistics degree_statistics(const GraphView& graph, int threads) {
   const double usual = 10.0 * graph.starts[graph.n] / graph.n + 32;
   std::atomic<Index> outliers = 0;
   parallel_for(threads, graph.n, 16 * grain, [&](Index v) {
     if (graph.degree(v) > usual) outliers.fetch_add(1, std::memory_order_relaxed);
   });
-  // Many outliers are a feature of the graph, and together would make a large front.
+  // If the outliers are few, they all count as dense. Many outliers are a feature of the graph, and ordering them all
+  // last would make a large front, so the threshold then rises.
   const double root = std::sqrt(graph.n);
   const double limit = outliers <= 2 * root ? usual : std::max(usual, 10 * root);
   return {outliers, Index(std::min<double>(limit, graph.n))};
@@ -75,15 +79,16 @@ DegreeCensus take_census(const GraphView& graph, int threads) {
 RowGraph::RowGraph(const Pattern& pattern, std::span<const Index> matched_columns, int threads)
     : threads_(threads), view_{pattern.n, pattern.starts.data(), pattern.columns.data()} {
   if (matched_columns.empty()) return;
-  const Array<Index>& mirror = pattern.mirror();
+  const Array<Index>& transpose_map = pattern.mirror();
   const Array<Index> matched_rows = inverse_permutation(matched_columns, threads);
   adopt(build_adjacency(pattern.n, threads, [&](Index row, std::vector<Index>& list) {
+    // The neighbors of a row are the entries of that row of AQ, and of the column of AQ with the same number.
     list.push_back(row);
     for (Index k = pattern.starts[row]; k < pattern.starts[row + 1]; ++k)
       if (!pattern.is_padding(k)) list.push_back(matched_rows[pattern.columns[k]]);
     const Index column = matched_columns[row];
     for (Index k = pattern.starts[column]; k < pattern.starts[column + 1]; ++k)
-      if (!pattern.is_padding(mirror[k])) list.push_back(pattern.columns[k]);
+      if (!pattern.is_padding(transpose_map[k])) list.push_back(pattern.columns[k]);
   }));
 }
 
@@ -95,30 +100,31 @@ void RowGraph::merge_partners(std::span<const Index> partners) {
   merge(leaders, false);
 }
 
-void RowGraph::merge_indistinguishable() { merge(first_twins(view_, threads_), true); }
+void RowGraph::merge_indistinguishable() { merge(first_indistinguishable(view_, threads_), true); }
 
-void RowGraph::merge(const Array<Index>& leaders, bool alike) {
+void RowGraph::merge(const Array<Index>& leaders, bool indistinguishable) {
   const GraphView fine = view_;
   const Array<Index> rank = starts_of(threads_, fine.n, [&](Index v) { return leaders[v] == v; });
   const Index n = rank.back();
-  if (n > fine.n - (alike ? fine.n / 32 + 1 : 1)) return;  // too few twins to pay for a copy
+  // Indistinguishable vertices need not merge, so a copy of the graph is made only if enough of them would.
+  const Index least_saving = indistinguishable ? fine.n / 32 + 1 : 1;
+  if (n > fine.n - least_saving) return;
 
   Array<Index> group_of(fine.n);
   parallel_for(threads_, fine.n, grain, [&](Index v) { group_of[v] = rank[leaders[v]]; });
   const Lists groups = group_by(group_of, n, threads_);
   Lists adjacency = build_adjacency(n, threads_, [&](Index group, std::vector<Index>& list) {
-    for (const Index v : alike ? groups[group].first(1) : groups[group])
+    for (const Index v : indistinguishable ? groups[group].first(1) : groups[group])
       for (const Index u : fine.neighbors(v))
-        if (!alike || leaders[u] == u) list.push_back(group_of[u]);
+        if (!indistinguishable || leaders[u] == u) list.push_back(group_of[u]);
   });
 
-  Lists rows{starts_of(threads_, n,
-                       [&](Index group) {
-                         Index weight = 0;
-                         for (const Index v : groups[group]) weight += fine.weight(v);
-                         return weight;
-                       }),
-             rows_of(groups.items)};
+  const auto weight_of = [&](Index group) {
+    Index weight = 0;
+    for (const Index v : groups[group]) weight += fine.weight(v);
+    return weight;
+  };
+  Lists rows{starts_of(threads_, n, weight_of), rows_of(groups.items)};
   rows_ = std::move(rows);
   weights_.resize(n);
   vertex_of_.resize(rows_.items.size());

@@ -9,7 +9,8 @@
 
 namespace frond {
 
-// An undirected graph in borrowed arrays. A vertex stands for `weight` unknowns. Its neighbors ascend and include it.
+// An undirected graph in compressed arrays that it does not own. A vertex stands for weight(v) unknowns. The neighbors
+// of a vertex are sorted, and include the vertex itself.
 struct GraphView {
   Index n = 0;
   const Index* starts = nullptr;
@@ -20,7 +21,7 @@ struct GraphView {
   Index degree(Index v) const { return starts[v + 1] - starts[v] - 1; }
   std::span<const Index> neighbors(Index v) const { return {adjacent + starts[v], adjacent + starts[v + 1]}; }
 
-  // For a loop that is at step i of an order, which leaps about in memory.
+  // Prefetches the adjacency lists that a loop over `order` will soon need, when it is at step i.
   void prefetch_ahead(std::span<const Index> order, Index i) const {
     constexpr Index ahead = 6;
     if (i >= std::ssize(order) - 2 * ahead) return;
@@ -29,18 +30,19 @@ struct GraphView {
   }
 };
 
-struct DegreeCensus {
-  Index outliers;          // the vertices of many times the mean degree
-  Index highest_ordinary;  // a vertex of a higher degree is a hub, such as a dense row
+struct DegreeStatistics {
+  Index outliers;         // how many vertices have many times the mean degree
+  Index dense_threshold;  // a vertex of a higher degree counts as dense
 };
 
-// The graph must have a vertex.
-DegreeCensus take_census(const GraphView& graph, int threads);
+// The graph must not be empty.
+DegreeStatistics degree_statistics(const GraphView& graph, int threads);
 
 // The vertices in the order of their elimination.
 struct VertexOrder {
-  // A run of positions. No path through earlier vertices joins two blocks of one depth, and the earlier neighbors of a
-  // block's vertices are in it or in deeper blocks.
+  // A range of positions, such as a separator or a subtree of the dissection. Blocks of one depth are independent: no
+  // path through earlier vertices joins two of them. The earlier neighbors of a block's vertices lie in that block or
+  // in deeper ones.
   struct Block {
     Index begin;
     Index end;
@@ -49,39 +51,43 @@ struct VertexOrder {
   static constexpr int deepest = std::numeric_limits<int>::max();
 
   Array<Index> vertices;
-  std::vector<Block> blocks = {};  // which cover the positions, in any order; empty if none are known
+  std::vector<Block> blocks = {};  // they cover all positions, in any order; empty if none are known
 };
 
-// The graph of a matrix, whose vertices can be merged into groups of rows. It borrows the pattern while it can.
+// The graph of a matrix, in which a vertex stands for one row or, after merging, for a group of rows (a supervariable).
+// It uses the pattern's own arrays until a matching or a merge changes the graph, so the pattern must outlive it.
 class RowGraph {
  public:
   // The graph of AQ + (AQ)^T, where Q puts the matched columns, if there are any, on the diagonal.
   RowGraph(const Pattern& pattern, std::span<const Index> matched_columns, int threads);
 
-  // Makes one vertex of each row and its partner, if it has one. Comes before any other merging.
+  // Merges each row with its partner in a 2x2 pivot, if it has one. Call this before any other merging.
   void merge_partners(std::span<const Index> partners);
 
-  // Merges vertices with the same neighbors, which no ordering gains by parting (Ashcraft, 1995).
+  // Merges vertices that have the same neighbors, since no ordering gains by parting them. This is graph compression
+  // (Ashcraft, 1995).
   void merge_indistinguishable();
 
   Index rows() const { return vertex_of_.empty() ? view_.n : Index(vertex_of_.size()); }
   GraphView view() const { return view_; }
   Index vertex_of(Index row) const { return vertex_of_.empty() ? row : vertex_of_[row]; }
 
-  // The rows of the vertices in turn. Partners are adjacent.
+  // Lists the rows of the given vertices, vertex by vertex. Partners are adjacent in the result.
   Array<Index> rows_of(std::span<const Index> vertices) const;
 
  private:
-  // Merges every vertex into its leader, which leads itself. If `alike`, the leader has all its group's neighbors.
-  void merge(const Array<Index>& leaders, bool alike);
+  // Merges each vertex v into leaders[v], which must be its own leader. If the vertices of each group are
+  // `indistinguishable`, only the leader's neighbors are read.
+  void merge(const Array<Index>& leaders, bool indistinguishable);
+  // Makes these lists the graph that view() returns.
   void adopt(Lists adjacency);
 
   int threads_;
   GraphView view_;
   Lists adjacency_;
   Array<Index> weights_;
-  Lists rows_;              // of each vertex; empty before any merging
-  Array<Index> vertex_of_;  // likewise
+  Lists rows_;              // the rows of each vertex; empty before any merging
+  Array<Index> vertex_of_;  // the vertex of each row; empty before any merging
 };
 
 }  // namespace frond

@@ -1,3 +1,4 @@
+// Calls METIS and SuiteSparse's AMD, and shields the application from METIS's use of global state.
 #include "sparse/ordering/libraries.hpp"
 
 #include <amd.h>
@@ -15,8 +16,9 @@
 namespace frond {
 namespace {
 
-// METIS seeds and draws from rand(), and installs signal handlers that it puts back without their flags. For its
-// lifetime this gives METIS a generator of its own, and then restores what the application had.
+// METIS seeds and draws from rand(), and installs signal handlers. It puts the old handlers back, but without their
+// flags. While this guard lives, METIS has a generator of its own; afterwards the application's generator and handlers
+// are restored.
 class ProcessStateGuard {
  public:
   ProcessStateGuard() : application_generator_(initstate(1, generator_.data(), generator_.size())) {
@@ -36,16 +38,18 @@ class ProcessStateGuard {
   char* application_generator_;
 };
 
-std::mutex metis_turn;
+std::mutex metis_mutex;
 
-// A fork waits for its turn too. The child would otherwise inherit a lock that nobody releases, and METIS's handlers.
+// fork() waits for any call of METIS to end. The child would otherwise inherit a lock that nobody releases, and METIS's
+// signal handlers.
 [[maybe_unused]] const int fork_handlers =
-    pthread_atfork([] { metis_turn.lock(); }, [] { metis_turn.unlock(); }, [] { metis_turn.unlock(); });
+    pthread_atfork([] { metis_mutex.lock(); }, [] { metis_mutex.unlock(); }, [] { metis_mutex.unlock(); });
 
 }  // namespace
 
 Array<Index> order_by_metis(const GraphView& graph) {
   if (graph.n == 0) return {};
+  // METIS takes its own index type, and no loops.
   idx_t n = graph.n;
   Array<idx_t> starts(std::size_t(n) + 1);
   Array<idx_t> adjacent;
@@ -66,12 +70,13 @@ Array<Index> order_by_metis(const GraphView& graph) {
   Array<idx_t> positions(n);
 
   const int status = [&] {
-    const std::lock_guard lock(metis_turn);
+    const std::lock_guard lock(metis_mutex);
     const ProcessStateGuard guard;
     return METIS_NodeND(&n, starts.data(), adjacent.data(), weights.data(), options.data(), order.data(),
                         positions.data());
   }();
-  if (status == METIS_ERROR) {  // its answer to a SIGTERM, which was meant for the application
+  // METIS returns this status when it has caught a SIGTERM, which was meant for the application.
+  if (status == METIS_ERROR) {
     std::raise(SIGTERM);
     fail(ErrorCode::cancelled, "a signal has interrupted METIS");
   }
@@ -81,11 +86,11 @@ Array<Index> order_by_metis(const GraphView& graph) {
 
 Array<Index> order_by_amd(const GraphView& graph) {
   if (graph.n == 0 || graph.starts[graph.n] == 0) return identity_permutation(graph.n, 1);
-  // The time for a hub grows as the square of its degree, so AMD is told to set the larger ones aside.
+  // AMD's time for a vertex grows as the square of its degree, so it is told to order the densest vertices last.
   constexpr Index affordable_degree = 512;
   std::array<double, AMD_CONTROL> control{};
   amd_defaults(control.data());
-  const Index limit = std::max(take_census(graph, 1).highest_ordinary, affordable_degree);
+  const Index limit = std::max(degree_statistics(graph, 1).dense_threshold, affordable_degree);
   control[AMD_DENSE] = std::min(control[AMD_DENSE], limit / std::sqrt(graph.n));
   Array<Index> order(graph.n);
   if (amd_order(graph.n, graph.starts, graph.adjacent, order.data(), control.data(), nullptr) < AMD_OK)

@@ -1,3 +1,4 @@
+// Runs the requested ordering. For the automatic choice, compares dissection with AMD by a model of the time to factor.
 #include "sparse/symbolic/ordering_choice.hpp"
 
 #include <cmath>
@@ -11,14 +12,17 @@
 namespace frond {
 namespace {
 
-// A pair takes the place of its later row.
+// Turns an order of the rows into one of the vertices. A vertex of several rows takes the place of its last row.
 Array<Index> order_as_given(const RowGraph& graph, std::span<const Index> rows) {
   const GraphView view = graph.view();
   Array<Index> order;
   order.reserve(view.n);
   std::vector<Index> seen(view.n, 0);
-  for (const Index row : rows)
-    if (const Index v = graph.vertex_of(row); ++seen[v] == view.weight(v)) order.push_back(v);
+  for (const Index row : rows) {
+    const Index v = graph.vertex_of(row);
+    ++seen[v];
+    if (seen[v] == view.weight(v)) order.push_back(v);
+  }
   return order;
 }
 
@@ -39,31 +43,32 @@ VertexOrder order_by(Ordering ordering, const RowGraph& graph, const AnalysisReq
 
 // Whether the graph is large, and has the degrees, the fill and the fronts of a mesh in two or three dimensions.
 bool is_large_mesh(const GraphView& graph, Index rows, const EliminationTree& tree, int threads) {
-  constexpr Index small_graph = 50000;  // in entries
+  constexpr Index small_graph = 50000;  // a count of entries
   if (graph.n == 0 || graph.starts[graph.n] <= small_graph) return false;
-  if (take_census(graph, threads).outliers > std::sqrt(graph.n) / 4) return false;
+  if (degree_statistics(graph, threads).outliers > std::sqrt(graph.n) / 4) return false;
   constexpr Index grain = 1 << 15;
-  std::atomic<Offset> below = 0;
-  std::vector<Index> longest(graph.n / grain + 1, 0);
+  std::atomic<Offset> factor_entries = 0;
+  std::vector<Index> longest(graph.n / grain + 1, 0);  // the longest column of L in each range
   parallel_ranges(threads, graph.n, grain, [&](Index begin, Index end, int /*thread*/) {
     const std::span updates(tree.updates.begin() + begin, tree.updates.begin() + end);
-    below += std::accumulate(updates.begin(), updates.end(), Offset{0});
+    factor_entries += std::accumulate(updates.begin(), updates.end(), Offset{0});
     longest[begin / grain] = std::ranges::max(updates);
   });
   const double vertices_per_row = double(graph.n) / rows;
-  const double fill = 2 * double(below) * vertices_per_row / graph.starts[graph.n];
+  const double fill = 2 * double(factor_entries) * vertices_per_row / graph.starts[graph.n];
   const double front = std::ranges::max(longest) * vertices_per_row;
   return fill > 4 && front > 0.7 * std::sqrt(graph.n) && front < 2.5 * std::cbrt(double(graph.n) * graph.n);
 }
 
-// The flops, and those that the processors could have done while they waited along the tree's longest path.
+// Estimates the time to factor, in flops: those of the factorization, and those that idle processors could have done
+// while they waited along the critical path of the tree.
 double estimate_time(const GraphView& graph, const EliminationTree& tree, const AnalysisRequest& request) {
   constexpr double gpu_flops_per_pivot = 1e6;
   constexpr double longest_serial_column = 256;
   constexpr double least_parallel_flops = 1e8;
   double flops = 0;
-  double longest = 0;
-  std::vector<double> wait(graph.n, 0);
+  double longest = 0;                    // the wait along the critical path
+  std::vector<double> wait(graph.n, 0);  // the longest wait along a path from a leaf to each node
   for (Index node = 0; node < graph.n; ++node) {
     const double pivots = graph.weight(tree.order[node]);
     const double length = tree.updates[node] + (pivots + 1) / 2;
@@ -78,19 +83,19 @@ double estimate_time(const GraphView& graph, const EliminationTree& tree, const 
 
 }  // namespace
 
-Elimination choose_elimination(RowGraph& graph, const AnalysisRequest& request) {
+ChosenOrdering choose_elimination(RowGraph& graph, const AnalysisRequest& request) {
   const bool automatic = request.ordering == Ordering::automatic;
   const Ordering first = automatic ? Ordering::dissection : request.ordering;
   if (first == Ordering::dissection || first == Ordering::metis) graph.merge_indistinguishable();
   const GraphView view = graph.view();
   const auto eliminate = [&](Ordering ordering) {
-    return Elimination{ordering, elimination_tree(view, order_by(ordering, graph, request), request.threads)};
+    return ChosenOrdering{ordering, elimination_tree(view, order_by(ordering, graph, request), request.threads)};
   };
-  Elimination chosen = eliminate(first);
+  ChosenOrdering chosen = eliminate(first);
   if (!automatic || is_large_mesh(view, graph.rows(), chosen.tree, request.threads)) return chosen;
-  Elimination rival = eliminate(Ordering::amd);
-  return std::move(estimate_time(view, rival.tree, request) <= estimate_time(view, chosen.tree, request) ? rival
-                                                                                                         : chosen);
+  ChosenOrdering by_amd = eliminate(Ordering::amd);
+  if (estimate_time(view, by_amd.tree, request) <= estimate_time(view, chosen.tree, request)) return by_amd;
+  return chosen;
 }
 
 }  // namespace frond

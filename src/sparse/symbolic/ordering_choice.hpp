@@ -1,3 +1,4 @@
+// Chooses the fill-reducing ordering.
 #pragma once
 
 #include "sparse/symbolic/assembly_tree.hpp"
@@ -5,13 +6,14 @@
 
 namespace frond {
 
-struct Elimination {
-  Ordering ordering;  // the one used
+struct ChosenOrdering {
+  Ordering ordering;  // the ordering that was used, never `automatic`
   EliminationTree tree;
 };
 
-// Orders the graph as requested, and merges its vertices where that helps. The automatic choice is dissection, or
-// minimum degree if that promises a faster factorization; it is tried only on graphs unlike a large mesh.
-Elimination choose_elimination(RowGraph& graph, const AnalysisRequest& request);
+// Orders the graph as requested, and returns the elimination tree. For dissection and METIS it first merges the graph's
+// indistinguishable vertices. The automatic choice is dissection, or AMD if that promises a faster factorization; AMD
+// is tried only on graphs that do not look like a large mesh.
+ChosenOrdering choose_elimination(RowGraph& graph, const AnalysisRequest& request);
 
 }  // namespace frond

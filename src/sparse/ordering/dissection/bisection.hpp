@@ -1,5 +1,6 @@
-// Chooses the separator of one part. Level sets are cheap, and on regular grids they are the best; the multilevel
-// method works on any graph. They compete now and then, with an effort that suits the flops at stake.
+// Chooses the separator of one part of the graph. There are two methods. Level sets are cheap, and on regular grids
+// they are the best; the multilevel method works on any graph. Now and then both run in a "contest", and the effort
+// grows with the flops that depend on the separator.
 #pragma once
 
 #include <limits>
@@ -8,30 +9,32 @@
 
 namespace frond {
 
-// What a part has learned from its ancestors.
-struct Experience {
-  bool has_coordinates = false;
-  NeededShares needed{};
-  bool planes_led = true;
-  bool level_sets_won = false;  // their last contest
-  int since_contest = 0;        // in generations
-  bool flow_gained = true;      // when it was last tried
-  double discount = 1;          // the last separator's cost over that of the level set as it was found
-  double shape = std::numeric_limits<double>::infinity();  // that cost over the part's weight to the power 2/3
+// What the bisections of a part's ancestors have shown. Each side of a separator inherits a copy.
+struct BisectionHistory {
+  bool has_coordinates = false;        // whether the part's vertices have been given coordinates
+  NeededFractions needed_fractions{};  // sampled when the coordinates were measured
+  bool planes_were_best = true;        // whether a plane clearly beat every sphere in the last bisection
+  bool level_sets_won = false;         // whether level sets won the last contest
+  int levels_since_contest = 0;        // how many bisections have passed without a contest
+  bool flow_gained = true;             // whether minimum cuts lowered the cost when they were last tried
+  double cost_ratio = 1;               // the last separator's cost, divided by that of the best unrefined level set
+  // The last separator's cost, divided by its part's weight to the power 2/3.
+  double relative_cost = std::numeric_limits<double>::infinity();
 };
 
+// Holds what all parts of a graph share: its coarse levels, and the coordinates of its vertices.
 class Bisector {
  public:
-  // Opens parallel regions, and keeps no reference to the graph.
+  // Coarsens the graph, in parallel regions of its own. Keeps no reference to the graph.
   Bisector(const WeightedGraph& whole, int threads)
-      : shares_(coarsen(whole, threads), threads), coordinates_(whole.n()) {}
+      : restrictor_(coarsen(whole, threads), threads), coordinates_(whole.n()) {}
 
-  // Vertex v of the part is labels[v] in the whole. Updates the experience for the two sides. Tasks may bisect disjoint
-  // parts at once.
-  Separator bisect(const WeightedGraph& part, std::span<const Index> labels, Experience& experience);
+  // Returns a separator of the part, and updates the history for its two sides. Vertex v of the part is vertex
+  // labels[v] of the whole graph. Several tasks may bisect disjoint parts at once.
+  Separator bisect(const WeightedGraph& part, std::span<const Index> labels, BisectionHistory& history);
 
  private:
-  HierarchyShares shares_;
+  HierarchyRestrictor restrictor_;
   Array<Coordinates> coordinates_;
 };
 

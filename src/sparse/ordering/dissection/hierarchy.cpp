@@ -1,3 +1,4 @@
+// Coarsening by aggregation: clusters grow around an independent set of seeds, and each is contracted to one vertex.
 #include "sparse/ordering/dissection/hierarchy.hpp"
 
 #include "misc/lists.hpp"
@@ -7,48 +8,49 @@ namespace frond {
 namespace {
 
 constexpr Index grain = 2048;
-constexpr Index least_clusters = 40;
+constexpr Index least_clusters = 40;  // no coarse level has fewer vertices
 constexpr int growth_rounds = 3;
-constexpr float strong = 0.5F;  // a tie, against a vertex's strongest
+constexpr float strong_fraction = 0.5F;  // an edge is strong if it weighs this fraction of its vertex's heaviest edge
 
-// The number of the finest graph's edges behind each edge.
-struct Ties {
-  Array<float> strengths;  // empty if all are 1
+// The weight of each edge of a coarse graph, which is the number of edges of the finest graph that it stands for.
+struct EdgeWeights {
+  Array<float> values;  // empty if all are 1
 
-  float operator[](Index edge) const { return strengths.empty() ? 1 : strengths[edge]; }
-  float strongest(const WeightedGraph& graph, Index v) const {
-    if (strengths.empty()) return 1;
+  float operator[](Index edge) const { return values.empty() ? 1 : values[edge]; }
+  float heaviest(const WeightedGraph& graph, Index v) const {
+    if (values.empty()) return 1;
     float most = 0;
-    for (Index k = graph.starts[v]; k < graph.starts[v + 1]; ++k) most = std::max(most, strengths[k]);
+    for (Index k = graph.starts[v]; k < graph.starts[v + 1]; ++k) most = std::max(most, values[k]);
     return most;
   }
 };
 
-// A bijection that hides the numbering.
+// A pseudo-random priority, which differs for any two vertices. It keeps the numbering from shaping the clusters.
 std::uint32_t priority(Index v) {
   std::uint32_t x = std::uint32_t(v + 1) * 0x9e3779b1U;
   x = (x ^ (x >> 15)) * 0x85ebca6bU;
   return x ^ (x >> 13);
 }
 
-// Whether a vertex outranks all those to which it is strongly tied.
-bool is_seed(const WeightedGraph& graph, const Ties& ties, Index v) {
+// A vertex is a seed if no strong edge joins it to a vertex of higher priority.
+bool is_seed(const WeightedGraph& graph, const EdgeWeights& edge_weights, Index v) {
   const std::uint32_t own = priority(v);
-  const float least = strong * ties.strongest(graph, v);
+  const float least = strong_fraction * edge_weights.heaviest(graph, v);
   for (Index k = graph.starts[v]; k < graph.starts[v + 1]; ++k)
-    if (priority(graph.adjacent[k]) > own && ties[k] >= least) return false;
+    if (priority(graph.adjacent[k]) > own && edge_weights[k] >= least) return false;
   return true;
 }
 
-// Sums the ties of a vertex, or of a cluster, to each cluster around it. The sums of several can follow one another.
-class alignas(64) TieSums {
+// A sparse accumulator, which sums the weights of edges by the cluster that they lead to. Each open() and close()
+// encloses one list of sums, for a vertex or a cluster. The lists follow one another until the next reset().
+class alignas(64) ClusterSums {
  public:
   void reset(Index clusters) {
     slots_.resize(std::size_t(clusters) + 1, 0);
     size_ = 0;
   }
 
-  // Starts sums in which one cluster, or `none`, is to be left out.
+  // Starts a list. Edges to the cluster `left_out`, which may be `none`, go to a first slot that close() discards.
   void open(Index left_out) {
     first_ = size_;
     make_room(1);
@@ -57,8 +59,10 @@ class alignas(64) TieSums {
     slots_[left_out + 1] = size_++;
   }
 
-  // Adds tie(k) for each edge k of the vertex. Whether a cluster is new is too erratic for a branch.
-  template <class Tie> void add_edges(const WeightedGraph& graph, const Array<Index>& cluster_of, Index v, Tie tie) {
+  // Adds weight_of(k) for each edge k of the vertex. A branch on whether the cluster is new would be mispredicted. So
+  // the loop always prepares a new slot, and keeps it only if the cluster's last known slot is not in this list.
+  template <class WeightOf>
+  void add_edges(const WeightedGraph& graph, const Array<Index>& cluster_of, Index v, WeightOf weight_of) {
     make_room(graph.degree(v) + 1);
     Index* slots = slots_.data() + 1;
     Index* clusters = clusters_.data();
@@ -72,13 +76,13 @@ class alignas(64) TieSums {
       Index slot = std::clamp(slots[cluster], first, size);
       slot += (size - slot) & -Index(clusters[slot] != cluster);
       slots[cluster] = slot;
-      sums[slot] += tie(k);
+      sums[slot] += weight_of(k);
       size += slot == size;
     }
     size_ = size;
   }
 
-  // Returns the number of sums since `open`.
+  // Ends the list, and returns its length.
   Index close() {
     --size_;
     clusters_[first_] = clusters_[size_];
@@ -96,39 +100,40 @@ class alignas(64) TieSums {
     clusters_.resize(sums_.size());
   }
 
-  Array<Index> slots_;  // where each cluster's sum was last seen
-  Index first_ = 0;
-  Index size_ = 0;
+  Array<Index> slots_;  // slots_[cluster + 1] is where the cluster's sum was last kept, and may be stale
+  Index first_ = 0;     // the first slot of the open list
+  Index size_ = 0;      // the slots in use
   std::vector<Index> clusters_;
   std::vector<float> sums_;
 };
 
-// The cluster that attracts a vertex most, if that is at least so much. Light neighbors attract more, or the heavy
-// clusters would swallow the rest.
-Index choose_cluster(const WeightedGraph& graph, const Array<Index>& cluster_of, const Ties& ties, Index v, float least,
-                     TieSums& around) {
-  around.open(none);
-  around.add_edges(graph, cluster_of, v, [&](Index k) { return ties[k] / float(graph.weights[graph.adjacent[k]]); });
-  if (around.close() == 0) return none;
-  const auto sums = around.sums();
+// Returns the adjacent cluster that attracts the vertex most, or `none` if its attraction is under `least`. An edge
+// attracts by its weight divided by that of the neighbor, or else the heavy clusters would swallow the rest.
+Index choose_cluster(const WeightedGraph& graph, const Array<Index>& cluster_of, const EdgeWeights& edge_weights,
+                     Index v, float least, ClusterSums& accumulator) {
+  accumulator.open(none);
+  accumulator.add_edges(graph, cluster_of, v,
+                        [&](Index k) { return edge_weights[k] / float(graph.weights[graph.adjacent[k]]); });
+  if (accumulator.close() == 0) return none;
+  const auto sums = accumulator.sums();
   const auto best = std::ranges::max_element(sums);
-  return *best * float(graph.weights[v]) >= least ? around.clusters()[best - sums.begin()] : none;
+  return *best * float(graph.weights[v]) >= least ? accumulator.clusters()[best - sums.begin()] : none;
 }
 
-// As choose_cluster, for the first round on the finest graph, in which the seeds all attract alike.
+// A shortcut for choose_cluster() in the first round on the finest graph, where all seeds attract alike.
 Index any_adjacent_cluster(const WeightedGraph& graph, const Array<Index>& cluster_of, Index v) {
   Index cluster = none;
   for (const Index u : graph.neighbors(v)) cluster = std::max(cluster, cluster_of[u]);
   return cluster;
 }
 
-// Grows clusters around scattered seeds, a layer at a time, and returns their number. A vertex reads only the last
-// round's choices, so the threads cannot change the result.
-Index find_clusters(const WeightedGraph& graph, const Ties& ties, Array<Index>& cluster_of,
-                    std::vector<TieSums>& scratch) {
+// Grows clusters around the seeds, one layer in each round, and returns their number. A vertex reads only the choices
+// of the round before, so the result does not depend on the threads.
+Index find_clusters(const WeightedGraph& graph, const EdgeWeights& edge_weights, Array<Index>& cluster_of,
+                    std::vector<ClusterSums>& scratch) {
   const auto threads = int(scratch.size());
-  cluster_of.resize(std::size_t(graph.n()) + 1);  // as long as `next`, with which it trades places
-  Array<Index> next = starts_of(threads, graph.n(), [&](Index v) { return is_seed(graph, ties, v); });
+  cluster_of.resize(std::size_t(graph.n()) + 1);  // as long as `next`, with which it is swapped
+  Array<Index> next = starts_of(threads, graph.n(), [&](Index v) { return is_seed(graph, edge_weights, v); });
   parallel_for(threads, graph.n(), 8 * grain, [&](Index v) { cluster_of[v] = next[v + 1] > next[v] ? next[v] : none; });
   const Index seeds = next.back();
 
@@ -137,19 +142,19 @@ Index find_clusters(const WeightedGraph& graph, const Ties& ties, Array<Index>& 
       for (Index v = begin; v < end; ++v) {
         next[v] = cluster_of[v];
         if (next[v] != none) continue;
-        if (round == 0 && ties.strengths.empty()) {
+        if (round == 0 && edge_weights.values.empty()) {
           next[v] = any_adjacent_cluster(graph, cluster_of, v);
           continue;
         }
         scratch[thread].reset(seeds);
-        const float least = round == 0 ? strong * ties.strongest(graph, v) : 0;
-        next[v] = choose_cluster(graph, cluster_of, ties, v, least, scratch[thread]);
+        const float least = round == 0 ? strong_fraction * edge_weights.heaviest(graph, v) : 0;
+        next[v] = choose_cluster(graph, cluster_of, edge_weights, v, least, scratch[thread]);
       }
     });
     cluster_of.swap(next);
   }
 
-  // The few that are left stay alone.
+  // Each of the few vertices that no cluster has reached becomes a cluster of its own.
   parallel_for(threads, graph.n(), 8 * grain, [&](Index v) { next[v] = cluster_of[v] == none; });
   const auto alone = Index(sizes_to_starts(next, threads));
   parallel_for(threads, graph.n(), 8 * grain, [&](Index v) {
@@ -159,37 +164,37 @@ Index find_clusters(const WeightedGraph& graph, const Ties& ties, Array<Index>& 
   return seeds + alone;
 }
 
-// The graph of the clusters. Its ties replace those of the finer graph.
-WeightedGraph contract(const WeightedGraph& graph, const Array<Index>& cluster_of, Index clusters, Ties& ties,
-                       std::vector<TieSums>& scratch) {
+// Returns the quotient graph, which has a vertex for each cluster, and replaces the edge weights with its own.
+WeightedGraph contract(const WeightedGraph& graph, const Array<Index>& cluster_of, Index clusters,
+                       EdgeWeights& edge_weights, std::vector<ClusterSums>& scratch) {
   const auto threads = int(scratch.size());
   const Lists members = group_by(cluster_of, clusters, threads);
   WeightedGraph coarse{Array<Index>(std::size_t(clusters) + 1), {}, Array<Index>(clusters), graph.total_weight};
   constexpr Index piece_size = 512;
   std::vector<std::pair<std::vector<Index>, std::vector<float>>> pieces(ceil_div(clusters, piece_size));
   parallel_ranges(threads, clusters, piece_size, [&](Index begin, Index end, int thread) {
-    TieSums& around = scratch[thread];
-    around.reset(clusters);
+    ClusterSums& accumulator = scratch[thread];
+    accumulator.reset(clusters);
     for (Index cluster = begin; cluster < end; ++cluster) {
-      around.open(cluster);
+      accumulator.open(cluster);
       Index weight = 0;
       for (const Index v : members[cluster]) {
         weight += graph.weights[v];
-        around.add_edges(graph, cluster_of, v, [&](Index k) { return ties[k]; });
+        accumulator.add_edges(graph, cluster_of, v, [&](Index k) { return edge_weights[k]; });
       }
       coarse.weights[cluster] = weight;
-      coarse.starts[cluster] = around.close();
+      coarse.starts[cluster] = accumulator.close();
     }
-    pieces[begin / piece_size] = {{around.clusters().begin(), around.clusters().end()},
-                                  {around.sums().begin(), around.sums().end()}};
+    pieces[begin / piece_size] = {{accumulator.clusters().begin(), accumulator.clusters().end()},
+                                  {accumulator.sums().begin(), accumulator.sums().end()}};
   });
   coarse.adjacent.resize(sizes_to_starts(coarse.starts, threads));
-  ties.strengths.clear();
-  ties.strengths.resize(coarse.edges());
+  edge_weights.values.clear();
+  edge_weights.values.resize(coarse.edges());
   parallel_for(threads, Index(pieces.size()), 4, [&](Index piece) {
     const Index first = coarse.starts[Offset{piece} * piece_size];
     std::ranges::copy(pieces[piece].first, coarse.adjacent.begin() + first);
-    std::ranges::copy(pieces[piece].second, ties.strengths.begin() + first);
+    std::ranges::copy(pieces[piece].second, edge_weights.values.begin() + first);
   });
   return coarse;
 }
@@ -204,68 +209,71 @@ Index count_isolated(const WeightedGraph& graph, int threads) {
   return isolated;
 }
 
-// Ranks clusters as they are met, in a table that it leaves as it found it.
-class Ranking {
+// Numbers clusters in the order in which they are met. It borrows a table full of `none`, and restores it at the end.
+class ClusterNumbering {
  public:
-  explicit Ranking(Array<Index>& table) : table_(table.data()) {}
-  Ranking(const Ranking&) = delete;
-  Ranking& operator=(const Ranking&) = delete;
-  ~Ranking() {
-    for (const Index cluster : ranked_) table_[cluster] = none;
+  explicit ClusterNumbering(Array<Index>& table) : table_(table.data()) {}
+  ClusterNumbering(const ClusterNumbering&) = delete;
+  ClusterNumbering& operator=(const ClusterNumbering&) = delete;
+  ~ClusterNumbering() {
+    for (const Index cluster : clusters_) table_[cluster] = none;
   }
 
-  Index rank(Index cluster) {
+  Index number(Index cluster) {
     if (table_[cluster] == none) {
-      ranked_.push_back(cluster);
-      table_[cluster] = Index(ranked_.size()) - 1;
+      clusters_.push_back(cluster);
+      table_[cluster] = Index(clusters_.size()) - 1;
     }
     return table_[cluster];
   }
-  const std::vector<Index>& ranked() const { return ranked_; }
+  const std::vector<Index>& clusters() const { return clusters_; }
 
  private:
   Index* table_;
-  std::vector<Index> ranked_;
+  std::vector<Index> clusters_;
 };
 
 }  // namespace
 
 Hierarchy coarsen(const WeightedGraph& graph, int threads) {
   Hierarchy hierarchy;
-  Ties ties;
-  std::vector<TieSums> scratch(threads);
+  EdgeWeights edge_weights;
+  std::vector<ClusterSums> scratch(threads);
   while (true) {
     const WeightedGraph& finer = graph_at(graph, hierarchy, hierarchy.size());
     const Index isolated = count_isolated(finer, threads);
-    const Index joined = finer.n() - isolated;
-    if (joined < 2 * least_clusters) return hierarchy;
-    Level level;
-    const Index clusters = find_clusters(finer, ties, level.cluster_of, scratch);
-    if (clusters - isolated < least_clusters || clusters - isolated > joined - joined / 4) return hierarchy;
-    level.graph = contract(finer, level.cluster_of, clusters, ties, scratch);
+    const Index connected = finer.n() - isolated;
+    if (connected < 2 * least_clusters) return hierarchy;
+    CoarseLevel level;
+    const Index clusters = find_clusters(finer, edge_weights, level.cluster_of, scratch);
+    // Stop if the next level would be too small, or would not be smaller by a quarter.
+    if (clusters - isolated < least_clusters || clusters - isolated > connected - connected / 4) return hierarchy;
+    level.graph = contract(finer, level.cluster_of, clusters, edge_weights, scratch);
     hierarchy.push_back(std::move(level));
   }
 }
 
-Hierarchy HierarchyShares::share_of(const WeightedGraph& part, std::span<const Index> labels) {
-  Hierarchy share;
-  Array<Index>& table = ranks_[omp_get_thread_num()];
+Hierarchy HierarchyRestrictor::restrict_to(const WeightedGraph& part, std::span<const Index> labels) {
+  Hierarchy restricted;
+  Array<Index>& table = tables_[omp_get_thread_num()];
+  // On each level, `labels` holds the numbers that the part's vertices have in the whole graph of that level.
   std::vector<Index> clusters;
-  for (const Level& whole : whole_) {
+  for (const CoarseLevel& whole : whole_) {
     if (std::ssize(table) < whole.graph.n()) table.assign(whole.graph.n(), none);
-    const WeightedGraph& finer = graph_at(part, share, share.size());
-    Level level{Array<Index>(finer.n()), {}};
-    Ranking ranking(table);
-    for (Index v = 0; v < finer.n(); ++v) level.cluster_of[v] = ranking.rank(whole.cluster_of[labels[v]]);
-    if (std::ssize(ranking.ranked()) < least_clusters) break;
-    labels = clusters = ranking.ranked();
+    const WeightedGraph& finer = graph_at(part, restricted, restricted.size());
+    CoarseLevel level{Array<Index>(finer.n()), {}};
+    ClusterNumbering numbering(table);
+    for (Index v = 0; v < finer.n(); ++v) level.cluster_of[v] = numbering.number(whole.cluster_of[labels[v]]);
+    if (std::ssize(numbering.clusters()) < least_clusters) break;
+    clusters = numbering.clusters();
+    labels = clusters;
 
     Array<Index> weights(clusters.size(), 0);
     for (Index v = 0; v < finer.n(); ++v) weights[level.cluster_of[v]] += finer.weights[v];
     level.graph = induced_subgraph(whole.graph, clusters, table.data(), [&](Index c) { return weights[table[c]]; });
-    share.push_back(std::move(level));
+    restricted.push_back(std::move(level));
   }
-  return share;
+  return restricted;
 }
 
 }  // namespace frond

@@ -1,4 +1,5 @@
-// Ever coarser images of a graph. They are built once, and each part of the dissection takes its share of them.
+// The coarsening phase of the multilevel method. The whole graph is coarsened once, and each part of the dissection
+// restricts those coarse graphs to its own vertices.
 #pragma once
 
 #include <vector>
@@ -7,36 +8,36 @@
 
 namespace frond {
 
-struct Level {
-  Array<Index> cluster_of;  // each vertex of the finer graph
+struct CoarseLevel {
+  Array<Index> cluster_of;  // the vertex of `graph` that holds each vertex of the next finer graph
   WeightedGraph graph;
 };
 
-// The levels above a graph, finest first. Clusters are adjacent if any of their members are.
-using Hierarchy = std::vector<Level>;
+// The coarse levels of a graph, finest first. Two clusters are adjacent if any of their members are.
+using Hierarchy = std::vector<CoarseLevel>;
 
-// The graph itself is level 0.
+// Returns the graph of a level, where the given graph is level 0.
 inline const WeightedGraph& graph_at(const WeightedGraph& graph, const Hierarchy& hierarchy, std::size_t level) {
   return level == 0 ? graph : hierarchy[level - 1].graph;
 }
 const WeightedGraph& graph_at(WeightedGraph&& graph, const Hierarchy& hierarchy, std::size_t level) = delete;
 
-// Its clusters are connected, and adjacent only through their members.
+// In the result, each cluster is connected, and two clusters are adjacent only if some of their members are.
 Hierarchy coarsen(const WeightedGraph& graph, int threads);
 
-// Cuts shares out of the hierarchy of a whole graph, in time that depends on the share alone. The tasks of one team of
-// threads may use it at once.
-class HierarchyShares {
+// Restricts the hierarchy of the whole graph to a part, in time that depends on the part alone. The tasks of one team
+// of threads may use it at once.
+class HierarchyRestrictor {
  public:
-  HierarchyShares(Hierarchy whole, int threads) : whole_(std::move(whole)), ranks_(threads) {}
+  HierarchyRestrictor(Hierarchy whole, int threads) : whole_(std::move(whole)), tables_(threads) {}
 
   const Hierarchy& whole() const { return whole_; }
-  // Vertex v of the part is labels[v] in the whole.
-  Hierarchy share_of(const WeightedGraph& part, std::span<const Index> labels);
+  // Vertex v of the part is vertex labels[v] of the whole graph.
+  Hierarchy restrict_to(const WeightedGraph& part, std::span<const Index> labels);
 
  private:
   Hierarchy whole_;
-  std::vector<Array<Index>> ranks_;  // each thread's, all `none` between uses
+  std::vector<Array<Index>> tables_;  // a table of cluster numbers for each thread, all `none` between uses
 };
 
 }  // namespace frond

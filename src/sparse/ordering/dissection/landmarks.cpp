@@ -1,3 +1,4 @@
+// Chooses the landmarks, and measures the distances from them by breadth-first search.
 #include "sparse/ordering/dissection/landmarks.hpp"
 
 #include <cmath>
@@ -8,7 +9,8 @@ namespace {
 
 using Distances = Array<std::int16_t>;
 
-// Distances too large to store run back down to zero, then up again.
+// Maps a distance to 16 bits. Beyond the largest value it runs back down to zero and then up again, so that neighbors
+// still differ by at most one.
 std::int16_t fold(Offset distance) {
   constexpr Offset top = std::numeric_limits<std::int16_t>::max();
   return std::int16_t(top - std::abs(distance % (2 * top) - top));
@@ -43,7 +45,8 @@ class BreadthFirstSearch {
           const std::int16_t known = distances[u];
           next[found] = u;
           found += known < 0;
-          distances[u] = std::int16_t(known + ((known >> 15) & (distance + 1)));  // without a branch
+          // This sets the distance if it is still -1, without a branch.
+          distances[u] = std::int16_t(known + ((known >> 15) & (distance + 1)));
         }
       }
       size = found;
@@ -63,7 +66,8 @@ Distances distances_from(const WeightedGraph& graph, Index source) {
   return search.take_distances();
 }
 
-// Each is the vertex farthest from the earlier ones, by a concave sum that favors corners.
+// The first landmark is a pseudo-peripheral vertex. Each later one is the vertex farthest from those before it, by the
+// sum of the square roots of the distances, which favors corners.
 std::array<Index, landmarks> spread_landmarks(const WeightedGraph& graph) {
   std::array<Index, landmarks> chosen{};
   const Distances first = distances_from(graph, graph.n() / 2);
@@ -78,8 +82,9 @@ std::array<Index, landmarks> spread_landmarks(const WeightedGraph& graph) {
   return chosen;
 }
 
-// Replaces each cluster with its member of least degree, which is the likeliest to be a corner.
-void descend(const Level& level, const WeightedGraph& graph, std::array<Index, landmarks>& chosen) {
+// Moves the landmarks to the next finer graph. Each cluster gives way to its member of least degree, which is the
+// likeliest to be a corner.
+void project_landmarks(const CoarseLevel& level, const WeightedGraph& graph, std::array<Index, landmarks>& chosen) {
   std::vector<char> wanted(level.graph.n(), 0);
   for (const Index cluster : chosen) wanted[cluster] = 1;
   std::array<Index, landmarks> members{};
@@ -97,13 +102,13 @@ void descend(const Level& level, const WeightedGraph& graph, std::array<Index, l
 
 void measure_coordinates(const WeightedGraph& graph, const Hierarchy& hierarchy, std::span<const Index> labels,
                          Coordinates* coordinates) {
-  // The searches that choose the landmarks follow one another, so they take a coarse level.
+  // The searches that choose the landmarks cannot run in parallel, so they run on a coarse level.
   constexpr Index most_searched = 30000;
   constexpr Index least_searched = 300;
   std::size_t l = !hierarchy.empty() && hierarchy[0].graph.n() > least_searched ? 1 : 0;
   while (l < hierarchy.size() && graph_at(graph, hierarchy, l).n() > most_searched) ++l;
   std::array<Index, landmarks> chosen = spread_landmarks(graph_at(graph, hierarchy, l));
-  while (l-- > 0) descend(hierarchy[l], graph_at(graph, hierarchy, l), chosen);
+  while (l-- > 0) project_landmarks(hierarchy[l], graph_at(graph, hierarchy, l), chosen);
 
   const Chunks chunks = graph.chunks();
   std::array<Distances, landmarks> distances;
@@ -119,6 +124,7 @@ std::optional<Separator> separate_components(const WeightedGraph& graph, const H
   BreadthFirstSearch search(coarsest);
   Array<Side> sides(coarsest.n());
   std::array<Index, 2> weights{};
+  // Each component goes to the side that is lighter so far.
   for (Index source = 0; source < coarsest.n(); ++source) {
     if (search.reached(source)) continue;
     const Side side = weights[left] <= weights[right] ? left : right;

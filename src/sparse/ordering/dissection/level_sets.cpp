@@ -1,3 +1,4 @@
+// Finds the cheapest level set of each direction from a histogram of the vertices' weights by level.
 #include "sparse/ordering/dissection/level_sets.hpp"
 
 #include <cmath>
@@ -6,7 +7,8 @@
 namespace frond {
 namespace {
 
-// Calls visit(direction, first, second), with the directions counted from zero.
+// Calls visit(direction, first, second) on each direction, numbered from zero. `first` and `second` are its landmarks,
+// which are the same for a sphere. The spheres come first, and the planes follow if they are wanted.
 template <class Visit> void for_each_direction(bool planes, Visit visit) {
 #pragma GCC unroll 8
   for (int first = 0; first < landmarks; ++first) visit(first, first, first);
@@ -18,7 +20,7 @@ template <class Visit> void for_each_direction(bool planes, Visit visit) {
     for (int second = 0; second < first; ++second) visit(direction++, first, second);
 }
 
-// For coordinates from zero to `range`, so is the level.
+// The level of a vertex on a family of planes. If both coordinates lie between zero and `range`, so does the level.
 Index plane_level(Index first, Index second, Index range) { return (first - second + range) >> 1; }
 Index level_of(Coordinates x, Index range, int first, int second) {
   return first == second ? x[first] : plane_level(x[first], x[second], range);
@@ -27,7 +29,7 @@ Index level_of(Coordinates x, Index range, int first, int second) {
 Coordinates lower(Coordinates a, Coordinates b) { return a < b ? a : b; }
 Coordinates higher(Coordinates a, Coordinates b) { return a > b ? a : b; }
 
-struct Box {
+struct BoundingBox {
   Coordinates low;
   Coordinates high;
 
@@ -39,16 +41,20 @@ struct Box {
 
 }  // namespace
 
-NeededShares sample_needed_shares(const WeightedGraph& graph, std::span<const Index> labels,
-                                  const Coordinates* coordinates) {
+NeededFractions sample_needed_fractions(const WeightedGraph& graph, std::span<const Index> labels,
+                                        const Coordinates* coordinates) {
   const Index samples = std::min(graph.n() / 16 + 1, 2048);
-  NeededShares with_lower{};
-  NeededShares with_higher{};
-  NeededShares sloped{};
+  // For each direction, these sum the sampled vertices that have a neighbor on a lower level, a higher one, or either.
+  NeededFractions with_lower{};
+  NeededFractions with_higher{};
+  NeededFractions with_either{};
   for (Index k = 0; k < samples; ++k) {
     const auto v = Index(Offset{k} * 2654435761 % graph.n());  // a prime stride
     const Coordinates x = coordinates[labels[v]];
-    std::array<int, directions> steps{};  // as bits: down, level, up
+    // For each direction, the steps in level that lead to a neighbor, as bits.
+    constexpr int down = 1;
+    constexpr int up = 4;
+    std::array<int, directions> steps{};
     for (const Index u : graph.neighbors(v)) {
       const Coordinates y = coordinates[labels[u]];
       for_each_direction(true, [&](int direction, int first, int second) {
@@ -57,25 +63,26 @@ NeededShares sample_needed_shares(const WeightedGraph& graph, std::span<const In
     }
     const auto weight = float(graph.weights[v]);
     for (int direction = 0; direction < directions; ++direction) {
-      sloped[direction] += (steps[direction] & 5) != 0 ? weight : 0;
-      with_lower[direction] += (steps[direction] & 1) != 0 ? weight : 0;
-      with_higher[direction] += (steps[direction] & 4) != 0 ? weight : 0;
+      with_either[direction] += (steps[direction] & (down | up)) != 0 ? weight : 0;
+      with_lower[direction] += (steps[direction] & down) != 0 ? weight : 0;
+      with_higher[direction] += (steps[direction] & up) != 0 ? weight : 0;
     }
   }
-  // Only a mesh's regular structure thins a level set by a third or a quarter. Less comes from the boundary, and more
-  // from a direction with hardly any levels.
-  constexpr double least_share = 0.6;
-  constexpr double most_share = 0.79;
-  NeededShares needed{};
+  // A fraction is trusted only near 2/3 or 3/4, which a regular mesh gives. A larger one is an effect of the boundary,
+  // and a smaller one comes from a direction with hardly any levels.
+  constexpr double least_fraction = 0.6;
+  constexpr double most_fraction = 0.79;
+  NeededFractions needed{};
   for (int direction = 0; direction < directions; ++direction) {
-    const float share = std::min(with_lower[direction], with_higher[direction]) / std::max(sloped[direction], 1.0F);
-    needed[direction] = share > least_share && share < most_share ? std::round(12 * share) / 12 : 1;
+    const float fraction =
+        std::min(with_lower[direction], with_higher[direction]) / std::max(with_either[direction], 1.0F);
+    needed[direction] = fraction > least_fraction && fraction < most_fraction ? std::round(12 * fraction) / 12 : 1;
   }
   return needed;
 }
 
 LevelSets::LevelSets(const WeightedGraph& graph, std::span<const Index> labels, const Coordinates* coordinates,
-                     const NeededShares& needed, bool planes)
+                     const NeededFractions& needed, bool planes)
     : graph_(graph), labels_(labels), coordinates_(coordinates) {
   find_range();
   const Array<Index> all_weights = weigh_levels(planes);
@@ -90,36 +97,38 @@ LevelSets::LevelSets(const WeightedGraph& graph, std::span<const Index> labels, 
       if (cost < best.cost) best = {cost, first, second, level};
     }
     best.cost *= needed[direction];
-    // Cuts of equal cost are mirror images, as a rule. The spheres come first.
+    // Of cuts with equal cost only the first is kept, which favors spheres. As a rule they are symmetric images.
     const auto place = std::ranges::lower_bound(cuts_, best.cost, {}, &Cut::cost);
     if (best.level != none && (place == cuts_.end() || place->cost != best.cost)) cuts_.insert(place, best);
   });
 }
 
+// Sets lowest_ and range_ from the bounding box of the part's coordinates.
 void LevelSets::find_range() {
   const Chunks chunks = graph_.chunks();
-  std::vector<Box> boxes(chunks.count());
+  std::vector<BoundingBox> boxes(chunks.count());
   chunks.for_each([&](Index chunk, Index begin, Index end) {
-    Box box{coordinates_[labels_[0]], coordinates_[labels_[0]]};
+    BoundingBox box{coordinates_[labels_[0]], coordinates_[labels_[0]]};
     for (Index v = begin; v < end; ++v) box.include(coordinates_[labels_[v]]);
     boxes[chunk] = box;
   });
-  Box all = boxes[0];
-  for (const Box& box : boxes) {
+  BoundingBox all = boxes[0];
+  for (const BoundingBox& box : boxes) {
     all.include(box.low);
     all.include(box.high);
   }
   lowest_ = all.low;
-  // Only a graph in distant pieces has more levels than vertices.
+  // The range is capped at the number of vertices, which only a graph in distant pieces exceeds.
   for (int k = 0; k < landmarks; ++k)
     range_ = std::max(range_, std::int16_t(std::min<Index>(all.high[k] - all.low[k], graph_.n())));
 }
 
+// The coordinates of a vertex relative to the bounding box, from zero to range_.
 Coordinates LevelSets::shifted(Index v) const {
   return lower(coordinates_[labels_[v]] - lowest_, Coordinates{} + range_);
 }
 
-// The weight at each level of each direction.
+// Returns the histogram: the total weight of the vertices on each level, direction by direction.
 Array<Index> LevelSets::weigh_levels(bool planes) const {
   const Index levels = range_ + 1;
   const Index size = levels * (planes ? directions : landmarks);

@@ -1,5 +1,6 @@
-// Separators that cost one pass over the vertices: those that share a value of a coordinate, or of half the difference
-// of two. The first are spheres about a landmark, and the second are planes between two.
+// Separators that cost one pass over the vertices. A level set holds the vertices that share a value of one coordinate,
+// or of half the difference of two. The first kind is a "sphere" about a landmark, as in a rooted level structure, and
+// the second is a "plane" between two landmarks. A "direction" is one such family of level sets.
 #pragma once
 
 #include <limits>
@@ -10,19 +11,21 @@ namespace frond {
 
 constexpr int directions = landmarks * (landmarks + 1) / 2;
 
-// For each direction, the share of a level set that it needs to separate: the rest has no neighbor on one side.
-using NeededShares = std::array<float, directions>;
+// For each direction, the fraction of a level set that is needed to separate the graph. Its other vertices have no
+// neighbor on one of the sides, so refinement will remove them.
+using NeededFractions = std::array<float, directions>;
 
-// Vertex v is at coordinates[labels[v]], here and below.
-NeededShares sample_needed_shares(const WeightedGraph& graph, std::span<const Index> labels,
-                                  const Coordinates* coordinates);
+// Estimates those fractions from a sample of the vertices. Here and below, vertex v lies at coordinates[labels[v]].
+NeededFractions sample_needed_fractions(const WeightedGraph& graph, std::span<const Index> labels,
+                                        const Coordinates* coordinates);
 
+// The cheapest level set of each direction, sorted by cost. The planes are left out unless `planes` is set.
 class LevelSets {
  public:
   LevelSets(const WeightedGraph& graph, std::span<const Index> labels, const Coordinates* coordinates,
-            const NeededShares& needed, bool planes);
+            const NeededFractions& needed, bool planes);
 
-  // There is at most one for each direction, and the cheapest come first.
+  // A direction gives at most one level set. Those past the count have an infinite cost.
   Index count() const { return Index(cuts_.size()); }
   double cost(Index k) const { return k < count() ? cuts_[k].cost : std::numeric_limits<double>::infinity(); }
   // Whether a plane is clearly cheaper than every sphere.
@@ -32,8 +35,8 @@ class LevelSets {
  private:
   struct Cut {
     double cost;
-    int first;
-    int second;  // the same for a sphere
+    int first;   // the direction's landmark
+    int second;  // its other landmark; the same as `first` for a sphere
     Index level;
   };
 
@@ -44,8 +47,8 @@ class LevelSets {
   const WeightedGraph& graph_;
   std::span<const Index> labels_;
   const Coordinates* coordinates_;
-  Coordinates lowest_{};
-  std::int16_t range_ = 0;  // shifted coordinates, and levels, are from zero to this
+  Coordinates lowest_{};    // the lowest value of each coordinate in the part
+  std::int16_t range_ = 0;  // shifted coordinates, and levels, run from zero to this
   std::vector<Cut> cuts_;
 };
 

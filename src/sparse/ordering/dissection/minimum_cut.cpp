@@ -1,3 +1,4 @@
+// A minimum vertex cut in a band around a separator, by the push-relabel method for maximum flow.
 #include "sparse/ordering/dissection/minimum_cut.hpp"
 
 #include <algorithm>
@@ -8,14 +9,15 @@ namespace frond {
 namespace {
 
 // The vertices near a separator, as a graph of their own.
-struct Band {
+struct SeparatorBand {
   WeightedGraph graph;
-  std::vector<Index> vertices;
-  std::array<std::vector<Index>, 2> rims;  // those with a neighbor beyond the band, on the left and on the right
+  std::vector<Index> vertices;             // the vertex of the whole graph for each vertex of the band
+  std::array<std::vector<Index>, 2> rims;  // the vertices with a neighbor outside the band, on each side
 };
 
-Band find_band(const WeightedGraph& graph, const Separator& separator, Index depth) {
-  Band band;
+// Grows the band from the separator by breadth-first search, up to `depth` layers on each side.
+SeparatorBand find_band(const WeightedGraph& graph, const Separator& separator, Index depth) {
+  SeparatorBand band;
   Array<Index> place(graph.n(), none);
   const Offset expected = std::min<Offset>(Offset(separator.vertices.size()) * (3 * depth + 1), graph.n());
   band.graph.adjacent.reserve(expected * graph.edges() / graph.n());
@@ -24,7 +26,7 @@ Band find_band(const WeightedGraph& graph, const Separator& separator, Index dep
     place[v] = Index(vertices.size());
     vertices.push_back(v);
   }
-  // Half of each part stays outside, to anchor the flow.
+  // At least half of each side's weight stays outside the band, so that the flow has sources and sinks.
   std::array<Index, 2> room{separator.weights[left] / 2, separator.weights[right] / 2};
   band.graph.starts.push_back(0);
   for (std::size_t k = 0, layer_end = vertices.size(); k < vertices.size(); ++k) {
@@ -59,39 +61,52 @@ Band find_band(const WeightedGraph& graph, const Separator& separator, Index dep
 // entrance. Entrances on the left rim are sources, and exits on the right rim are sinks.
 class BandFlow {
  public:
-  explicit BandFlow(const Band& band)
+  explicit BandFlow(const SeparatorBand& band)
       : band_(band),
         graph_(band.graph),
         through_(graph_.n(), 0),
         excess_(2 * graph_.n(), 0),
-        first_stream_(graph_.n(), none),
+        first_in_(graph_.n(), none),
         heights_(2 * graph_.n()) {
-    for (const Index v : band.rims[left]) excess_[exit(v)] = through_[v] = graph_.weights[v];
+    for (const Index v : band.rims[left]) {
+      through_[v] = graph_.weights[v];
+      excess_[exit(v)] = through_[v];
+    }
   }
 
-  // Gives up, and returns false, rather than take more than linear time.
+  // Discharges the active nodes first in, first out, with a global relabeling after each round. Returns whether the
+  // flow is maximal: it gives up rather than take more than linear time.
   bool maximize() {
     constexpr int most_rounds = 64;
     std::vector<Index> batch;
-    measure_heights();
+    relabel_globally();
     for (int round = 0; round < most_rounds && !active_.empty(); ++round) {
       for (Offset budget = graph_.n(); budget > 0 && !active_.empty();) {
         batch.swap(active_);
         active_.clear();
-        for (const Index node : batch) node % 2 == 0 ? discharge_entrance(node / 2) : discharge_exit(node / 2);
+        for (const Index node : batch) {
+          const Index v = node / 2;
+          if (node == entrance(v))
+            discharge_entrance(v);
+          else
+            discharge_exit(v);
+        }
         budget -= Offset(batch.size());
       }
-      measure_heights();
+      relabel_globally();
     }
     return active_.empty();
   }
 
-  // The cut nearest to the sinks. It separates even if the flow is not maximal.
+  // The side of a vertex under the cut that is nearest to the sinks. That cut separates even if the flow is not
+  // maximal.
   Side side_near_sinks(Index v) const {
-    return heights_[entrance(v)] < unreachable ? right : heights_[exit(v)] < unreachable ? between : left;
+    if (heights_[entrance(v)] < unreachable) return right;
+    return heights_[exit(v)] < unreachable ? between : left;
   }
 
-  // The cut nearest to the sources, which is beyond all excess that is stranded. The flow must be maximal.
+  // The side of each vertex under the cut that is nearest to the sources. Its left side is all that the residual graph
+  // reaches from a source or from a node with excess. The flow must be maximal.
   std::vector<Side> sides_near_sources() const {
     std::vector<char> reached(2 * graph_.n(), 0);
     std::vector<Index> queue;
@@ -109,8 +124,8 @@ class BandFlow {
         for (const Index u : graph_.neighbors(v)) reach(entrance(u));
       } else {
         if (through_[v] < graph_.weights[v]) reach(exit(v));
-        for (Index s = first_stream_[v]; s != none; s = streams_[s].next)
-          if (streams_[s].amount > 0) reach(exit(streams_[s].from));
+        for (Index s = first_in_[v]; s != none; s = edge_flows_[s].next)
+          if (edge_flows_[s].amount > 0) reach(exit(edge_flows_[s].from));
       }
     }
     std::vector<Side> sides(graph_.n());
@@ -119,8 +134,8 @@ class BandFlow {
   }
 
  private:
-  // The flow along an edge. Few edges have any, so each vertex keeps a list of those that bring it some.
-  struct Stream {
+  // The flow along one edge. Few edges carry any, so each vertex keeps a linked list of those that bring it some.
+  struct EdgeFlow {
     Index from;
     Index to;
     Index amount;
@@ -130,12 +145,13 @@ class BandFlow {
   static Index entrance(Index v) { return 2 * v; }
   static Index exit(Index v) { return 2 * v + 1; }
 
-  // Sets each height to the distance from a sink along arcs with room, and lists the nodes whose excess can get there.
-  void measure_heights() {
+  // Global relabeling: sets each height to the distance to a sink in the residual graph, and makes those nodes active
+  // whose excess can reach one.
+  void relabel_globally() {
     first_out_.assign(graph_.n(), none);
-    next_out_.resize(streams_.size());
-    for (Index s = 0; s < Index(streams_.size()); ++s)
-      if (streams_[s].amount > 0) next_out_[s] = std::exchange(first_out_[streams_[s].from], s);
+    next_out_.resize(edge_flows_.size());
+    for (Index s = 0; s < Index(edge_flows_.size()); ++s)
+      if (edge_flows_[s].amount > 0) next_out_[s] = std::exchange(first_out_[edge_flows_[s].from], s);
     std::fill(heights_.begin(), heights_.end(), unreachable);
     for (const Index v : band_.rims[left]) heights_[entrance(v)] = unreachable + 1;
     queue_.clear();
@@ -155,18 +171,20 @@ class BandFlow {
         for (const Index u : graph_.neighbors(v)) reach(exit(u), height);
       } else {
         if (through_[v] < graph_.weights[v]) reach(entrance(v), height);
-        for (Index s = first_out_[v]; s != none; s = next_out_[s]) reach(entrance(streams_[s].to), height);
+        for (Index s = first_out_[v]; s != none; s = next_out_[s]) reach(entrance(edge_flows_[s].to), height);
       }
     }
     std::reverse(active_.begin(), active_.end());
   }
 
-  void move(Index from, Index to, Index amount) {
+  void push(Index from, Index to, Index amount) {
     excess_[from] -= amount;
     if (excess_[to] == 0 && heights_[to] > 0) active_.push_back(to);
     excess_[to] += amount;
   }
 
+  // Relabels the node and pushes to its lowest neighbor, until it has no excess or no way to a sink. From an exit, flow
+  // goes along an edge or back through the vertex.
   void discharge_exit(Index v) {
     const Index node = exit(v);
     while (excess_[node] > 0) {
@@ -186,66 +204,75 @@ class BandFlow {
       if (target == v)
         through_[v] -= amount;
       else
-        stream(v, target).amount += amount;
-      move(node, entrance(target), amount);
+        edge_flow(v, target).amount += amount;
+      push(node, entrance(target), amount);
     }
   }
 
+  // The same for an entrance, from which flow goes through the vertex or back along an edge that brought it.
   void discharge_entrance(Index v) {
     const Index node = entrance(v);
     while (excess_[node] > 0) {
       Index lowest = through_[v] < graph_.weights[v] ? heights_[exit(v)] : unreachable;
       Index back = none;
-      for (Index s = first_stream_[v]; s != none; s = streams_[s].next)
-        if (streams_[s].amount > 0 && heights_[exit(streams_[s].from)] < lowest)
-          lowest = heights_[exit(streams_[back = s].from)];
+      for (Index s = first_in_[v]; s != none; s = edge_flows_[s].next) {
+        if (edge_flows_[s].amount > 0 && heights_[exit(edge_flows_[s].from)] < lowest) {
+          back = s;
+          lowest = heights_[exit(edge_flows_[s].from)];
+        }
+      }
       if (lowest >= unreachable) {
         heights_[node] = unreachable;
         return;
       }
       heights_[node] = lowest + 1;
       const Index amount =
-          std::min(excess_[node], back == none ? graph_.weights[v] - through_[v] : streams_[back].amount);
+          std::min(excess_[node], back == none ? graph_.weights[v] - through_[v] : edge_flows_[back].amount);
       if (back == none)
         through_[v] += amount;
       else
-        streams_[back].amount -= amount;
-      move(node, exit(back == none ? v : streams_[back].from), amount);
+        edge_flows_[back].amount -= amount;
+      push(node, exit(back == none ? v : edge_flows_[back].from), amount);
     }
   }
 
-  Stream& stream(Index from, Index to) {
+  // Returns the record of an edge's flow. If there is none, it reuses an empty one or adds one.
+  EdgeFlow& edge_flow(Index from, Index to) {
     Index spare = none;
-    for (Index s = first_stream_[to]; s != none; s = streams_[s].next) {
-      if (streams_[s].from == from) return streams_[s];
-      if (streams_[s].amount == 0) spare = s;
+    for (Index s = first_in_[to]; s != none; s = edge_flows_[s].next) {
+      if (edge_flows_[s].from == from) return edge_flows_[s];
+      if (edge_flows_[s].amount == 0) spare = s;
     }
     if (spare != none) {
-      streams_[spare].from = from;
-      return streams_[spare];
+      edge_flows_[spare].from = from;
+      return edge_flows_[spare];
     }
-    return streams_.emplace_back(Stream{from, to, 0, std::exchange(first_stream_[to], Index(streams_.size()))});
+    edge_flows_.push_back({from, to, 0, first_in_[to]});
+    first_in_[to] = Index(edge_flows_.size()) - 1;
+    return edge_flows_.back();
   }
 
-  const Band& band_;
+  const SeparatorBand& band_;
   const WeightedGraph& graph_;
   std::vector<Index> through_;  // the flow through each vertex
   std::vector<Index> excess_;
-  std::vector<Index> first_stream_;
+  std::vector<Index> first_in_;  // the head of each vertex's list of incoming flows
   std::vector<Index> heights_;
   std::vector<Index> active_;
   std::vector<Index> queue_;
-  std::vector<Index> first_out_;  // the streams again, listed by the vertex that they leave
+  std::vector<Index> first_out_;  // with next_out_, the same flows listed by the vertex that they leave
   std::vector<Index> next_out_;
-  std::vector<Stream> streams_;
+  std::vector<EdgeFlow> edge_flows_;
 };
 
-template <class SideOf> Separator redraw(const Band& band, Separator separator, SideOf side_of) {
+// Returns a copy of the separator in which vertex k of the band is on side_of(k).
+template <class SideOf> Separator with_sides_in_band(const SeparatorBand& band, Separator separator, SideOf side_of) {
   separator.vertices.clear();
   for (Index k = 0; k < band.graph.n(); ++k) {
     const Index v = band.vertices[k];
     const Side side = side_of(k);
-    separator.weights[std::exchange(separator.sides[v], side)] -= band.graph.weights[k];
+    separator.weights[separator.sides[v]] -= band.graph.weights[k];
+    separator.sides[v] = side;
     separator.weights[side] += band.graph.weights[k];
     if (side == between) separator.vertices.push_back(v);
   }
@@ -255,14 +282,15 @@ template <class SideOf> Separator redraw(const Band& band, Separator separator, 
 }  // namespace
 
 Separator minimum_cut_near(const WeightedGraph& graph, const Separator& separator, Index depth) {
-  const Band band = find_band(graph, separator, depth);
+  const SeparatorBand band = find_band(graph, separator, depth);
   BandFlow flow(band);
   const bool maximal = flow.maximize();
-  Separator last = redraw(band, separator, [&](Index k) { return flow.side_near_sinks(k); });
-  if (!maximal) return last;
+  Separator near_sinks = with_sides_in_band(band, separator, [&](Index k) { return flow.side_near_sinks(k); });
+  if (!maximal) return near_sinks;
+  // Both cuts have the least weight, but one may be better balanced.
   const std::vector<Side> sides = flow.sides_near_sources();
-  Separator first = redraw(band, separator, [&](Index k) { return sides[k]; });
-  return std::move(first.cost() <= last.cost() ? first : last);
+  Separator near_sources = with_sides_in_band(band, separator, [&](Index k) { return sides[k]; });
+  return std::move(near_sources.cost() <= near_sinks.cost() ? near_sources : near_sinks);
 }
 
 }  // namespace frond

@@ -1,3 +1,4 @@
+// Approximate minimum fill on an explicit elimination graph, which is small enough to keep as a matrix of bits.
 #include "sparse/ordering/dissection/minimum_fill.hpp"
 
 #include <algorithm>
@@ -10,10 +11,10 @@ namespace {
 
 using Word = std::uint64_t;
 
-// Numbers vertices in the order in which they are met.
-class Numbering {
+// A hash table that numbers up to `most` vertices in the order in which they are met.
+class LocalNumbering {
  public:
-  explicit Numbering(Offset most)
+  explicit LocalNumbering(Offset most)
       : shift_(std::countl_zero(std::uint32_t(most + most / 2))), slots_(std::size_t{1} << (32 - shift_), Slot{}) {}
 
   Index count() const { return count_; }
@@ -34,13 +35,14 @@ class Numbering {
   Index count_ = 0;
 };
 
-// The elimination graph, as a row of bits for each vertex to be ordered. The row includes the vertex.
-class BitRows {
+// Each vertex that is to be ordered has a row of bits, which marks the vertex itself and its neighbors. The first
+// columns are those vertices, and the others are the halo.
+class EliminationGraph {
  public:
-  BitRows(const GraphView& graph, std::span<const Index> vertices) : sizes_(vertices.size()) {
+  EliminationGraph(const GraphView& graph, std::span<const Index> vertices) : sizes_(vertices.size()) {
     Offset entries = 0;
     for (const Index v : vertices) entries += graph.degree(v) + 1;
-    Numbering number(std::min<Offset>(entries, graph.n));
+    LocalNumbering number(std::min<Offset>(entries, graph.n));
     for (const Index v : vertices) number(v);
     Array<Index> columns(entries);
     Index* column = columns.data();
@@ -58,7 +60,7 @@ class BitRows {
 
   Index size(Index v) const { return sizes_[v]; }
 
-  // Calls visit(u) on those in the row of v that have a row of their own.
+  // Calls visit(u) on each u in the row of v that is not in the halo.
   template <class Visit> void for_each_in(Index v, Visit visit) {
     const auto n = Index(sizes_.size());
     for (Index word = 0; word * 64 < n; ++word)
@@ -66,6 +68,7 @@ class BitRows {
         if (const Index u = word * 64 + std::countr_zero(bits); u < n) visit(u);
   }
 
+  // Joins v to all neighbors of the pivot.
   void absorb(Index v, Index pivot) {
     Word* own = row(v);
     const Word* other = row(pivot);
@@ -86,7 +89,7 @@ class BitRows {
  private:
   Word* row(Index v) { return &bits_[std::size_t(v) * words_]; }
 
-  // std::popcount is a call unless the build assumes the instruction.
+  // std::popcount would call a library function, unless the build may assume the instruction.
   static Index count_bits(Word x) {
     x -= (x >> 1) & 0x5555555555555555;
     x = (x & 0x3333333333333333) + ((x >> 2) & 0x3333333333333333);
@@ -98,12 +101,12 @@ class BitRows {
   std::vector<Index> sizes_;
 };
 
-// Twice the fill from a vertex with this many neighbors, of which some are known to be joined already.
+// Twice the fill from eliminating a vertex with so many neighbors, of which `joined` are known to form a clique.
 float fill(Index neighbors, Index joined) {
   return float(neighbors) * float(neighbors - 1) - float(joined) * float(joined - 1);
 }
 
-Index least(const std::vector<float>& scores) {
+Index lowest_scoring(const std::vector<float>& scores) {
   float lowest = scores[0];
   const float* score = scores.data();
 #pragma omp simd reduction(min : lowest)
@@ -115,32 +118,35 @@ Index least(const std::vector<float>& scores) {
 
 void order_by_minimum_fill(const GraphView& graph, std::span<const Index> vertices, Index* order) {
   if (vertices.empty()) return;
-  BitRows rows(graph, vertices);
+  EliminationGraph rows(graph, vertices);
   const auto n = Index(vertices.size());
   std::vector<float> scores(n);
   for (Index v = 0; v < n; ++v) scores[v] = fill(rows.size(v) - 1, 0);
 
-  std::vector<Index> leaving;
-  std::vector<Index> staying;
-  leaving.reserve(n);
-  staying.reserve(n);
+  std::vector<Index> eliminated;
+  std::vector<Index> remaining;
+  eliminated.reserve(n);
+  remaining.reserve(n);
   for (const Index* end = order + n; order < end;) {
-    // Neighbors that reach no further than the pivot leave with it.
-    const Index pivot = least(scores);
-    leaving.assign(1, pivot);
-    staying.clear();
+    // Mass elimination: a neighbor whose row becomes equal to the pivot's is eliminated with the pivot.
+    const Index pivot = lowest_scoring(scores);
+    eliminated.assign(1, pivot);
+    remaining.clear();
     rows.for_each_in(pivot, [&](Index v) {
       if (v == pivot) return;
       rows.absorb(v, pivot);
-      (rows.size(v) == rows.size(pivot) ? leaving : staying).push_back(v);
+      if (rows.size(v) == rows.size(pivot))
+        eliminated.push_back(v);
+      else
+        remaining.push_back(v);
     });
-    for (const Index v : leaving) {
+    for (const Index v : eliminated) {
       *order++ = vertices[v];
       scores[v] = std::numeric_limits<float>::max();
     }
-    const Index clique = rows.size(pivot) - Index(leaving.size());
-    for (const Index v : staying) {
-      for (const Index u : leaving) rows.remove(v, u);
+    const Index clique = rows.size(pivot) - Index(eliminated.size());
+    for (const Index v : remaining) {
+      for (const Index u : eliminated) rows.remove(v, u);
       scores[v] = fill(rows.size(v) - 1, clique - 1);
     }
   }

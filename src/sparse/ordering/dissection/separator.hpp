@@ -1,3 +1,4 @@
+// A vertex separator, and the cost by which separators are compared.
 #pragma once
 
 #include <array>
@@ -7,10 +8,11 @@
 
 namespace frond {
 
+// A vertex that is `between` the sides belongs to the separator.
 enum Side : std::uint8_t { left, right, between };
 
-// The separator's weight, with a penalty that grows as the sides lose their balance. Past about 1 : 10 it is
-// prohibitive, or the dissection would waste its levels on chips.
+// The separator's weight, with a penalty that grows as the sides lose their balance. Beyond a ratio of about 1 : 10 the
+// penalty is prohibitive, or else the dissection would waste its levels on cutting off small pieces.
 inline double separator_cost(Index left_weight, Index right_weight, Index weight) {
   constexpr double penalty = 0.8;
   constexpr double square_penalty = 0.5;
@@ -20,15 +22,16 @@ inline double separator_cost(Index left_weight, Index right_weight, Index weight
   return (weight + 0.25) * (1 + excess * (penalty + square_penalty * excess)) + std::max(excess - 2, 0.0) * (a + b);
 }
 
-// Vertices without which no edge joins the left side to the right.
+// A set of vertices whose removal leaves no edge between the left side and the right.
 struct Separator {
-  Array<Side> sides;
-  std::vector<Index> vertices;
-  std::array<Index, 3> weights{};  // of each side
+  Array<Side> sides;               // the side of each vertex of the graph
+  std::vector<Index> vertices;     // the vertices of the separator
+  std::array<Index, 3> weights{};  // the total weight of each Side
 
   double cost() const { return separator_cost(weights[left], weights[right], weights[between]); }
 };
 
+// Builds the separator in which vertex v is on side_of(v).
 template <class SideOf> Separator make_separator(const WeightedGraph& graph, SideOf side_of) {
   Separator separator;
   separator.sides.resize(graph.n());
@@ -37,7 +40,8 @@ template <class SideOf> Separator make_separator(const WeightedGraph& graph, Sid
   Index on_right = 0;
   Index inside = 0;
   for (Index v = 0, n = graph.n(); v < n; ++v) {
-    const Side side = sides[v] = side_of(v);
+    const Side side = side_of(v);
+    sides[v] = side;
     on_right += weights[v] & -Index(side == right);
     if (side != between) continue;
     separator.vertices.push_back(v);
@@ -47,8 +51,8 @@ template <class SideOf> Separator make_separator(const WeightedGraph& graph, Sid
   return separator;
 }
 
-// The members of the clusters in a separator of the level above the graph.
-inline Separator project(const Separator& coarse, const Level& level, const WeightedGraph& graph) {
+// Projects a separator of a coarse level to the next finer graph, where each vertex takes the side of its cluster.
+inline Separator project(const Separator& coarse, const CoarseLevel& level, const WeightedGraph& graph) {
   return make_separator(graph, [sides = coarse.sides.data(), cluster_of = level.cluster_of.data()](Index v) {
     return sides[cluster_of[v]];
   });

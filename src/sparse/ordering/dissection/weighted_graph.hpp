@@ -1,3 +1,4 @@
+// The graph on which separators are sought, and its induced subgraphs.
 #pragma once
 
 #include <array>
@@ -9,7 +10,7 @@
 
 namespace frond {
 
-// An undirected graph without loops: a part of the graph being dissected, or a coarser image of one.
+// An undirected graph without loops, in compressed form: a part of the graph being dissected, or a coarse level of one.
 struct WeightedGraph {
   Array<Index> starts;
   Array<Index> adjacent;
@@ -25,8 +26,8 @@ struct WeightedGraph {
   Chunks chunks() const { return {n(), Offset{n()} + edges()}; }
 };
 
-// The graph on the vertices `kept`, without loops. place[v] is the rank of v among them, and `none` for every other
-// neighbor of theirs.
+// Returns the subgraph on the vertices `kept`, without loops. place[v] must be the index of v in `kept`, and `none` for
+// every neighbor that is not kept. weight_of(v) gives the weights.
 template <class Graph, class WeightOf>
 WeightedGraph induced_subgraph(const Graph& graph, std::span<const Index> kept, const Index* place,
                                WeightOf weight_of) {
@@ -34,8 +35,9 @@ WeightedGraph induced_subgraph(const Graph& graph, std::span<const Index> kept, 
   const Chunks chunks(n, n == 0 ? 0 : n * (1 + std::ssize(graph.neighbors(kept[n / 2]))));
   std::array<Index, Chunks::most + 1> first_edge{};
   std::array<Index, Chunks::most> weight{};
+  // Count the edges of each chunk. For the last chunk, an upper bound is enough.
   chunks.for_each([&](Index chunk, Index begin, Index end) {
-    const bool last = chunk + 1 == chunks.count();  // for which a bound will do
+    const bool last = chunk + 1 == chunks.count();
     Index count = 0;
     for (Index v = begin; v < end; ++v) {
       const auto neighbors = graph.neighbors(kept[v]);
@@ -58,11 +60,14 @@ WeightedGraph induced_subgraph(const Graph& graph, std::span<const Index> kept, 
     for (Index v = begin; v < end; ++v) {
       for (const Index u : graph.neighbors(kept[v])) {
         if (next == limit) break;  // the next chunk starts here
-        const Index image = adjacent[next] = place[u];
+        const Index image = place[u];
+        adjacent[next] = image;
         next += (image != none) & (image != v);
       }
       part.starts[v + 1] = next;
-      sum += part.weights[v] = weight_of(kept[v]);
+      const Index vertex_weight = weight_of(kept[v]);
+      part.weights[v] = vertex_weight;
+      sum += vertex_weight;
     }
     weight[chunk] = sum;
   });

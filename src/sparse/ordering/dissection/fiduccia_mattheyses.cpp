@@ -1,19 +1,24 @@
-#include "sparse/ordering/dissection/sweeps.hpp"
+// One-sided Fiduccia-Mattheyses passes over a vertex separator, with a bucket queue of the moves.
+#include "sparse/ordering/dissection/fiduccia_mattheyses.hpp"
 
 #include <bit>
 
 namespace frond {
 namespace {
 
-constexpr double hopeless = 1.5;  // a cost, against the best, from which a sweep does not come back
+// A pass that is losing its balance ends when its cost is so many times the best that it has seen.
+constexpr double hopeless_ratio = 1.5;
+// A pass that lowers the cost by a smaller fraction counts as a failure.
 constexpr double least_progress = 0.001;
 
-// Vertices by ascending key, roughly. A vertex whose key falls is pushed again.
+// A priority queue of vertices, lowest key first, in which nearby keys may share a bucket. A vertex whose key falls is
+// pushed again, so pop() may return it more than once.
 class BucketQueue {
  public:
   explicit BucketQueue(Offset typical_key) : shift_(int(std::bit_width(std::uint64_t(typical_key) >> 7))) {}
 
-  // Among equal keys, the oldest first moves a separator as a sheet; the newest first lets it bulge.
+  // Empties the queue, and sets how it breaks ties. Taking the oldest vertex first moves a separator as a sheet; taking
+  // the newest first lets it bulge.
   void reset(bool oldest_first) {
     heads_.fill(none);
     size_ = 0;
@@ -26,7 +31,10 @@ class BucketQueue {
     if (size_ == Index(entries_.size())) entries_.resize(2 * entries_.size() + 1024);
     if (oldest_first_) {
       entries_[size_] = {v, none};
-      (heads_[bucket] == none ? heads_[bucket] : entries_[tails_[bucket]].next) = size_;
+      if (heads_[bucket] == none)
+        heads_[bucket] = size_;
+      else
+        entries_[tails_[bucket]].next = size_;
       tails_[bucket] = size_++;
     } else {
       entries_[size_] = {v, heads_[bucket]};
@@ -35,7 +43,7 @@ class BucketQueue {
     lowest_ = std::min(lowest_, bucket);
   }
 
-  // Returns `none` if it is empty.
+  // Returns `none` if the queue is empty.
   Index pop() {
     while (lowest_ < buckets && heads_[lowest_] == none) ++lowest_;
     if (lowest_ == buckets) return none;
@@ -59,16 +67,18 @@ class BucketQueue {
   Array<Entry> entries_;
 };
 
-class Sweeper {
+class FmRefiner {
  public:
-  Sweeper(const WeightedGraph& graph, Separator& separator)
+  FmRefiner(const WeightedGraph& graph, Separator& separator)
       : graph_(graph),
         separator_(separator),
         losses_(graph.n()),
         queue_(Offset{graph.edges()} * graph.total_weight / graph.n() / graph.n()) {}
 
-  // Moves vertices from the separator to one side. Their neighbors on the other side take their place.
-  void sweep(Side to, Offset patience, bool oldest_first) {
+  // One pass: moves vertices from the separator to the side `to`, those of least loss first. Their neighbors on the
+  // other side enter the separator. The pass ends after `patience` moves without gain, and rolls back to the best
+  // separator that it has seen.
+  void pass(Side to, Offset patience, bool oldest_first) {
     const Side from = to == left ? right : left;
     Side* sides = separator_.sides.data();
     std::vector<Index>& entered = separator_.vertices;
@@ -81,7 +91,7 @@ class Sweeper {
     for (Index unseen = 0; Offset(moved_.size() - best_moved) < patience;) {
       Index v = queue_.pop();
       if (v == none) {
-        // The separator is empty: go on in another component.
+        // The separator is empty, so the pass goes on in another component, unless the sides are balanced.
         if (weights[to] >= weights[from]) break;
         while (sides[unseen] != from) ++unseen;
         v = unseen;
@@ -104,10 +114,11 @@ class Sweeper {
         best_moved = moved_.size();
         best_entered = entered.size();
         separator_.weights = weights;
-      } else if (weights[to] > weights[from] && cost > hopeless * best) {
+      } else if (weights[to] > weights[from] && cost > hopeless_ratio * best) {
         break;
       }
     }
+    // Undo the moves that came after the best separator.
     for (std::size_t k = best_moved; k < moved_.size(); ++k) sides[moved_[k]] = between;
     for (std::size_t k = best_entered; k < entered.size(); ++k) sides[entered[k]] = from;
     entered.resize(best_entered);
@@ -115,6 +126,7 @@ class Sweeper {
   }
 
  private:
+  // Fills the queue with the vertices of the separator.
   void start(Side from, bool oldest_first) {
     const Side* sides = separator_.sides.data();
     const Index* weights = graph_.weights.data();
@@ -123,12 +135,14 @@ class Sweeper {
     for (const Index v : separator_.vertices) {
       Index loss = -weights[v];
       for (const Index u : graph_.neighbors(v)) loss += weights[u] & -Index(sides[u] == from);
-      queue_.push(v, losses_[v] = loss);
+      losses_[v] = loss;
+      queue_.push(v, loss);
     }
   }
 
-  // Takes the neighbors on one side into the separator, and returns their weight. Branches on a neighbor's side would
-  // be mispredicted, so the loops first sift the neighbors into lists.
+  // Takes the moved vertex's neighbors on the side `from` into the separator, updates the losses, and returns the
+  // weight that it took. Branches on a neighbor's side would be mispredicted, so the loops first filter the neighbors
+  // into lists.
   Index pull_neighbors(Index moved, Side from) {
     Side* sides = separator_.sides.data();
     const Index* weights = graph_.weights.data();
@@ -150,15 +164,20 @@ class Sweeper {
         *end = u;
         end += side == between;
       }
-      for (const Index u : std::span(relieved, end)) queue_.push(u, losses[u] -= weights[v]);
+      for (const Index u : std::span(relieved, end)) {
+        losses[u] -= weights[v];
+        queue_.push(u, losses[u]);
+      }
       sides[v] = between;
-      queue_.push(v, losses[v] = loss);
+      losses[v] = loss;
+      queue_.push(v, loss);
       separator_.vertices.push_back(v);
       total += weights[v];
     }
     return total;
   }
 
+  // Makes the list long enough for the neighbors of v, and returns its start.
   Index* room_for(Index v, std::vector<Index>& list) const {
     if (Index(list.size()) < graph_.degree(v)) list.resize(std::size_t(graph_.degree(v)) + 32);
     return list.data();
@@ -166,21 +185,23 @@ class Sweeper {
 
   const WeightedGraph& graph_;
   Separator& separator_;
-  Array<Index> losses_;  // the weight that the separator gains if each of its vertices moves
+  Array<Index> losses_;  // how much weight the separator would gain by the move of each of its vertices
   BucketQueue queue_;
-  std::vector<Index> moved_;
-  std::vector<Index> pulled_;
-  std::vector<Index> relieved_;
+  std::vector<Index> moved_;     // the vertices that this pass has moved, in order
+  std::vector<Index> pulled_;    // workspace: the neighbors that enter the separator
+  std::vector<Index> relieved_;  // workspace: the vertices of the separator whose loss falls
 };
 
 }  // namespace
 
-void refine(const WeightedGraph& graph, Separator& separator, SweepLimits limits) {
-  Sweeper sweeper(graph, separator);
+void refine_separator(const WeightedGraph& graph, Separator& separator, FmLimits limits) {
+  FmRefiner refiner(graph, separator);
   Side to = separator.weights[left] < separator.weights[right] ? left : right;
-  for (int sweep = 0, failures = 0; sweep < limits.sweeps && failures < 2; ++sweep) {
+  for (int pass = 0, failures = 0; pass < limits.passes && failures < 2; ++pass) {
     const double before = separator.cost();
-    sweeper.sweep(to, Offset(limits.patience * double(separator.vertices.size())) + 8, sweep / 2 % 2 == 1);
+    const Offset patience = Offset(limits.patience * double(separator.vertices.size())) + 8;
+    const bool oldest_first = pass / 2 % 2 == 1;
+    refiner.pass(to, patience, oldest_first);
     failures = separator.cost() < (1 - least_progress) * before ? 0 : failures + 1;
     to = to == left ? right : left;
   }
@@ -188,7 +209,7 @@ void refine(const WeightedGraph& graph, Separator& separator, SweepLimits limits
 
 Separator grow_separator(const WeightedGraph& graph, Index seed) {
   Separator separator = make_separator(graph, [&](Index v) { return v == seed ? between : right; });
-  Sweeper(graph, separator).sweep(left, graph.n(), true);
+  FmRefiner(graph, separator).pass(left, graph.n(), true);
   return separator;
 }
 
