@@ -1,3 +1,4 @@
+// Tests of the assembly tree, the symbolic factorization and the assembly map, against elimination on a dense table.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -73,20 +74,20 @@ void expect_fronts(const Pattern& pattern, const SymbolicFactorization& symbolic
   }
 }
 
-void expect_scatter(const Pattern& pattern, const SymbolicFactorization& symbolic, bool symmetric) {
+void expect_assembly_map(const Pattern& pattern, const SymbolicFactorization& symbolic, bool symmetric) {
   const Index n = pattern.n;
   const AssemblyMap assembly_map = make_assembly_map(pattern, symbolic, symmetric, 2);
   ASSERT_EQ(Index(assembly_map.starts.size()), (symmetric ? n : 2 * n) + 1);
   auto table = ordered_entries(pattern, symbolic.tree);
-  for (Index line = 0; line + 1 < Index(assembly_map.starts.size()); ++line)
-    for (Index k = assembly_map.starts[line]; k < assembly_map.starts[line + 1]; ++k) {
-      const Index p = line % n;
+  for (Index list = 0; list + 1 < Index(assembly_map.starts.size()); ++list)
+    for (Index k = assembly_map.starts[list]; k < assembly_map.starts[list + 1]; ++k) {
+      const Index p = list % n;
       const Array<Index>& first = symbolic.tree.first_pivot;
       ASSERT_LT(p, first.back());
       const auto front = Index(std::upper_bound(first.begin(), first.end(), p) - first.begin()) - 1;
       const Index q = position_at(symbolic, front, assembly_map.local[k]);
-      ASSERT_GE(q, line < n ? p : p + 1);
-      ASSERT_EQ(std::exchange(symmetric || line >= n ? table[p][q] : table[q][p], none), assembly_map.sources[k]);
+      ASSERT_GE(q, list < n ? p : p + 1);
+      ASSERT_EQ(std::exchange(symmetric || list >= n ? table[p][q] : table[q][p], none), assembly_map.sources[k]);
     }
   for (Index p = 0; p < symbolic.tree.first_pivot.back(); ++p)
     for (Index q = p; q < n; ++q) ASSERT_TRUE(table[p][q] == none && (symmetric || table[q][p] == none));
@@ -98,8 +99,8 @@ void expect_valid(const Pattern& pattern, const AssemblyTree& tree) {
   ASSERT_EQ(symbolic.n(), pattern.n);
   expect_postorder(symbolic);
   expect_fronts(pattern, symbolic);
-  expect_scatter(pattern, symbolic, false);
-  if (tree.row_order == tree.column_order) expect_scatter(pattern, symbolic, true);
+  expect_assembly_map(pattern, symbolic, false);
+  if (tree.row_order == tree.column_order) expect_assembly_map(pattern, symbolic, true);
 }
 
 Pattern random_pattern(int trial, std::mt19937& random) {
@@ -146,14 +147,17 @@ TEST(Analysis, ThreadsShareTheTreeOfALargeGraph) {
   expect_tree_and_counts(graph.view(), elimination_tree(graph.view(), order, 3));
 }
 
-TEST(Analysis, EveryRequestGivesAValidPlan) {
+TEST(Analysis, EveryRequestGivesAValidSymbolicFactorization) {
   std::mt19937 random(2);
   for (int trial = 0; trial < 60; ++trial) {
     const Pattern pattern = random_pattern(trial, random);
     const Array<Index> given = random_permutation(pattern.n, random);
     const Array<Index> matching = random_permutation(pattern.n, random);
     Array<Index> partners(pattern.n, none);
-    for (Index k = 0; k + 1 < pattern.n; k += 3) partners[partners[matching[k]] = matching[k + 1]] = matching[k];
+    for (Index k = 0; k + 1 < pattern.n; k += 3) {
+      partners[matching[k]] = matching[k + 1];
+      partners[matching[k + 1]] = matching[k];
+    }
 
     for (const Ordering ordering : orderings) {
       SCOPED_TRACE(testing::Message() << "trial " << trial << ", ordering " << int(ordering));
@@ -218,7 +222,7 @@ TEST(Delay, MovedPivotsComeLastInTheirNewFront) {
 
 TEST(Analysis, AnArrowInNaturalOrderHasExactCountsPast32Bits) {
   const Offset n = 70000;
-  const SymbolicFactorization symbolic = plan_for(star(n).pattern(), request_for(Ordering::natural));
+  const SymbolicFactorization symbolic = symbolic_for(star(n).pattern(), request_for(Ordering::natural));
   EXPECT_EQ(cost_of(symbolic, true).factor_entries, n * (n + 1) / 2);
   EXPECT_EQ(cost_of(symbolic, false).factor_entries, n * n);
   EXPECT_EQ(Offset(cost_of(symbolic, true).flops), n * (n + 1) * (2 * n + 1) / 6);
@@ -229,15 +233,15 @@ TEST(Analysis, APathAStarAndNoEdgesCostLinearSpace) {
   const Index n = 20000;
   for (const Pattern& pattern : {grid(n, 1, 1).pattern(), star(n).pattern(), Edges{n}.pattern()})
     for (const Ordering ordering : {Ordering::automatic, Ordering::dissection, Ordering::metis, Ordering::amd})
-      EXPECT_LT(cost_of(plan_for(pattern, request_for(ordering)), true).factor_entries, 10 * n) << int(ordering);
+      EXPECT_LT(cost_of(symbolic_for(pattern, request_for(ordering)), true).factor_entries, 10 * n) << int(ordering);
 }
 
 TEST(Analysis, TheGpuGetsLargerFrontsForFewMoreEntries) {
   const Pattern pattern = grid(24, 24, 24, 3).symmetric_pattern();
   AnalysisRequest request = request_for(Ordering::dissection);
-  const SymbolicFactorization host = plan_for(pattern, request);
+  const SymbolicFactorization host = symbolic_for(pattern, request);
   request.for_gpu = true;
-  const SymbolicFactorization gpu = plan_for(pattern, request);
+  const SymbolicFactorization gpu = symbolic_for(pattern, request);
   EXPECT_LT(gpu.fronts(), host.fronts());
   EXPECT_GE(gpu.n() / gpu.fronts(), 16);
   EXPECT_LT(double(cost_of(gpu, true).factor_entries), 1.15 * double(cost_of(host, true).factor_entries));
@@ -257,7 +261,8 @@ TEST(Analysis, TinyLeavesOfALargeFrontShareFronts) {
 }
 
 TEST(Analysis, RowsThatReachOneDenseBorderShareFronts) {
-  constexpr Index border = 100, inner = 400;
+  constexpr Index border = 100;
+  constexpr Index inner = 400;
   Edges edges{border + inner};
   for (Index k = 0; k < border * inner; ++k) edges.add(border + k / border, k % border);
   const Pattern pattern = edges.symmetric_pattern();

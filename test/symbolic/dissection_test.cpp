@@ -1,3 +1,4 @@
+// Tests of nested dissection, and of the automatic choice of an ordering.
 #include "sparse/ordering/dissection.hpp"
 
 #include <gtest/gtest.h>
@@ -17,13 +18,15 @@ Edges bricks(Index nx, Index ny, Index nz) {
   Edges edges{nx * ny * nz};
   for (Index p = 0; p < edges.n; ++p)
     for (Index step = 0; step < 13; ++step) {
-      const Index x = p % nx + step % 3 - 1, y = p / nx % ny + step / 3 % 3 - 1, z = p / (nx * ny) + step / 9 - 1;
+      const Index x = p % nx + step % 3 - 1;
+      const Index y = p / nx % ny + step / 3 % 3 - 1;
+      const Index z = p / (nx * ny) + step / 9 - 1;
       if (0 <= x && x < nx && 0 <= y && y < ny && 0 <= z) edges.add(p, (z * ny + y) * nx + x);
     }
   return edges;
 }
 
-// Loses a share of the edges, and numbers the vertices at random.
+// Drops a share of the edges, and numbers the vertices at random.
 Edges roughened(const Edges& edges, int percent_lost, std::mt19937& random) {
   const Array<Index> name = random_permutation(edges.n, random);
   Edges rough{edges.n};
@@ -33,8 +36,10 @@ Edges roughened(const Edges& edges, int percent_lost, std::mt19937& random) {
 }
 
 Edges side_by_side(Edges edges, const Edges& other, int copies = 1) {
-  for (int copy = 0; copy < copies; ++copy, edges.n += other.n)
+  for (int copy = 0; copy < copies; ++copy) {
     for (std::size_t k = 0; k < other.rows.size(); ++k) edges.add(edges.n + other.rows[k], edges.n + other.columns[k]);
+    edges.n += other.n;
+  }
   return edges;
 }
 
@@ -51,7 +56,7 @@ Edges binary_tree(Index n) {
   return edges;
 }
 
-// All edges but a perfect matching, so that no two vertices are alike and none has a small separator.
+// The graph has all edges but a perfect matching, so that no two vertices are alike and none has a small separator.
 Edges nearly_complete(Index n) {
   Edges edges{n};
   for (Index i = 0; i < n; ++i)
@@ -60,7 +65,7 @@ Edges nearly_complete(Index n) {
 }
 
 double flops_by(Ordering ordering, const Edges& edges) {
-  return cost_of(plan_for(edges.symmetric_pattern(), request_for(ordering)), true).flops;
+  return cost_of(symbolic_for(edges.symmetric_pattern(), request_for(ordering)), true).flops;
 }
 
 double against_metis(const Edges& edges) {

@@ -19,7 +19,7 @@ struct Edges {
     rows.push_back(row);
     columns.push_back(column);
   }
-  // As one triangle of a symmetric matrix.
+  // Reads the edges as one triangle of a symmetric matrix.
   Pattern symmetric_pattern() const {
     Edges lower{n};
     for (std::size_t k = 0; k < rows.size(); ++k)
@@ -72,7 +72,7 @@ inline bool is_permutation(const Array<Index>& order) {
   return std::ranges::all_of(order, [&](Index v) { return 0 <= v && v < std::ssize(order) && seen[v]++ == 0; });
 }
 
-inline SymbolicFactorization plan_for(const Pattern& pattern, const AnalysisRequest& request) {
+inline SymbolicFactorization symbolic_for(const Pattern& pattern, const AnalysisRequest& request) {
   return symbolic_factorization(pattern, analyze_pattern(pattern, request).tree, request.threads);
 }
 

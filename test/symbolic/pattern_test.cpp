@@ -1,3 +1,4 @@
+// Tests of reading the caller's arrays into a Pattern.
 #include "sparse/matrix/pattern.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Builds the assembly map in two passes over the ordered pattern: one counts the arrowheads' entries, one lists them.
 #include "sparse/symbolic/assembly_map.hpp"
 
 #include <vector>
@@ -8,19 +9,22 @@
 namespace frond {
 namespace {
 
-// The local rows of one front. A small table, which stays in cache, answers all but the positions that collide in it.
+// Maps the positions of one front to its local rows. A small direct-mapped table, which stays in cache, answers most
+// queries. A position that has lost its slot to another is found by binary search.
 class LocalRows {
  public:
+  // Starts in the front that has this position among its pivots.
   LocalRows(const SymbolicFactorization& symbolic, Index position) : symbolic_(symbolic), table_(table_size) {
     const Array<Index>& first_pivot = symbolic.tree.first_pivot;
     enter(Index(std::ranges::upper_bound(first_pivot, position) - first_pivot.begin()) - 1);
   }
 
-  // Moves on to the front that holds a later position.
+  // Moves on to the front that has this later position among its pivots.
   void advance_to(Index position) {
     while (position >= end_) enter(front_ + 1);
   }
 
+  // The position must be one of the front's rows.
   Index operator[](Index position) const {
     const Slot slot = table_[position & (table_size - 1)];
     if (slot.position == position) return slot.local;
@@ -49,58 +53,89 @@ class LocalRows {
   const SymbolicFactorization& symbolic_;
   Array<Slot> table_;
   Index front_ = 0;
-  Index first_ = 0;
-  Index end_ = 0;
-  std::span<const Index> updates_;
+  Index first_ = 0;                 // the position of the front's first pivot
+  Index end_ = 0;                   // the position after its last pivot
+  std::span<const Index> updates_;  // its update rows
+};
+
+constexpr Index grain = 2048;
+
+// The halves of an arrowhead, in the order in which the map stores them. A symmetric map has only the first.
+constexpr int column_half = 0;
+constexpr int row_half = 1;
+
+// Reads the arrowheads from the ordered pattern.
+class ArrowheadReader {
+ public:
+  ArrowheadReader(const Pattern& pattern, const SymbolicFactorization& symbolic, bool symmetric, int threads)
+      : symbolic_(symbolic), matrix_(pattern, symbolic.tree, threads), symmetric_(symmetric) {}
+
+  int halves() const { return symmetric_ ? 1 : 2; }
+
+  // Writes the size of each half of the arrowheads at the positions from `begin` to `end`.
+  void count(Index begin, Index end, Array<Index>& sizes) const {
+    const Index factored = symbolic_.tree.first_pivot.back();
+    OrderedPattern::Buffer buffer;
+    Index past_diagonal = 0;  // for a symmetric pattern, the entries in either half that are not on the diagonal
+    for (Index p = begin; p < end; ++p) {
+      if (matrix_.is_symmetric()) {
+        const bool repeats = p > begin && matrix_.repeats_previous(p);
+        past_diagonal = repeats ? past_diagonal - 1 : Index(matrix_.row(p, p + 1, buffer).size());
+      }
+      const auto size = [&](int half) {
+        if (!matrix_.is_symmetric()) return Index(entries(half, p, buffer).size());
+        return past_diagonal + Index(half == column_half && matrix_.has_diagonal(p));
+      };
+      for (int half = 0; half < halves(); ++half) sizes[list_of(half, p)] = p < factored ? size(half) : 0;
+    }
+  }
+
+  // Writes the entries of those arrowheads into a map whose starts are set.
+  void fill(Index begin, Index end, AssemblyMap& map) const {
+    LocalRows local(symbolic_, begin);
+    OrderedPattern::Buffer buffer;
+    for (Index p = begin; p < end; ++p) {
+      local.advance_to(p);
+      for (int half = 0; half < halves(); ++half) {
+        const Index start = map.starts[list_of(half, p)];
+        Index* locals = map.local.data() + start;
+        Index* sources = map.sources.data() + start;
+        for (const auto [position, entry] : entries(half, p, buffer)) {
+          *locals++ = local[position];
+          *sources++ = entry;
+        }
+      }
+    }
+  }
+
+ private:
+  std::size_t list_of(int half, Index p) const { return half * std::size_t(symbolic_.n()) + p; }
+
+  OrderedPattern::EntryList entries(int half, Index p, OrderedPattern::Buffer& buffer) const {
+    if (half == row_half) return matrix_.row(p, p + 1, buffer);
+    return symmetric_ ? matrix_.row(p, p, buffer) : matrix_.column(p, p, buffer);
+  }
+
+  const SymbolicFactorization& symbolic_;
+  OrderedPattern matrix_;
+  bool symmetric_;
 };
 
 }  // namespace
 
 AssemblyMap make_assembly_map(const Pattern& pattern, const SymbolicFactorization& symbolic, bool symmetric,
                               int threads) {
-  constexpr Index grain = 2048;
-  const std::size_t n = symbolic.n();
+  const ArrowheadReader arrowheads(pattern, symbolic, symmetric, threads);
+  AssemblyMap map;
+  map.starts.resize(arrowheads.halves() * std::size_t(symbolic.n()) + 1);
+  parallel_ranges(threads, symbolic.n(), grain,
+                  [&](Index begin, Index end, int /*thread*/) { arrowheads.count(begin, end, map.starts); });
+  map.local.resize(sizes_to_starts(map.starts, threads));
+  map.sources.resize(map.local.size());
   const Index factored = symbolic.tree.first_pivot.back();
-  const OrderedPattern matrix(pattern, symbolic.tree, threads);
-  const auto line = [&](int kind, Index p, OrderedPattern::Room& room) {
-    return symmetric || kind == 1 ? matrix.row(p, p + kind, room) : matrix.column(p, p, room);
-  };
-  const int kinds = symmetric ? 1 : 2;
-
-  AssemblyMap assembly_map;
-  assembly_map.starts.resize(kinds * n + 1);
-  parallel_ranges(threads, symbolic.n(), grain, [&](Index begin, Index end, int /*thread*/) {
-    OrderedPattern::Room room;
-    Index beyond = 0;  // the entries past the diagonal, in a symmetric pattern
-    for (Index p = begin; p < end; ++p) {
-      if (matrix.is_symmetric())
-        beyond = p > begin && matrix.repeats(p) ? beyond - 1 : Index(matrix.row(p, p + 1, room).size());
-      const auto size = [&](int kind) {
-        if (!matrix.is_symmetric()) return Index(line(kind, p, room).size());
-        return beyond + Index(kind == 0 && matrix.has_diagonal(p));
-      };
-      for (int kind = 0; kind < kinds; ++kind) assembly_map.starts[kind * n + p] = p < factored ? size(kind) : 0;
-    }
-  });
-  assembly_map.local.resize(sizes_to_starts(assembly_map.starts, threads));
-  assembly_map.sources.resize(assembly_map.local.size());
-
-  parallel_ranges(threads, factored, grain, [&](Index begin, Index end, int /*thread*/) {
-    LocalRows local(symbolic, begin);
-    OrderedPattern::Room room;
-    for (Index p = begin; p < end; ++p) {
-      local.advance_to(p);
-      for (int kind = 0; kind < kinds; ++kind) {
-        Index* locals = assembly_map.local.data() + assembly_map.starts[kind * n + p];
-        Index* sources = assembly_map.sources.data() + assembly_map.starts[kind * n + p];
-        for (const auto [position, entry] : line(kind, p, room)) {
-          *locals++ = local[position];
-          *sources++ = entry;
-        }
-      }
-    }
-  });
-  return assembly_map;
+  parallel_ranges(threads, factored, grain,
+                  [&](Index begin, Index end, int /*thread*/) { arrowheads.fill(begin, end, map); });
+  return map;
 }
 
 }  // namespace frond

@@ -1,17 +1,24 @@
+// The assembly map, which says where each entry of A goes in the fronts.
 #pragma once
 
 #include "sparse/symbolic/symbolic_factorization.hpp"
 
 namespace frond {
 
-// The entries of A in the order that the fronts take them, line by line. Line p is the column at position p, from the
-// diagonal down. Unless symmetric, line n + p is the row at position p, right of the diagonal. Padding is left out, and
-// the lines of unfactored positions are empty.
+// The entries of A, grouped into arrowheads. The arrowhead of position p is assembled into the front that has p among
+// its pivots, and has two halves, each of which is a list here:
+//
+// - List p is the column at position p, from the diagonal down.
+// - List n + p is the row at position p, right of the diagonal. A symmetric map has no such lists.
+//
+// Padding is left out, and the arrowheads of unfactored positions are empty.
 struct AssemblyMap {
-  Array<Index> starts;  // of n lines, or of 2n
-  Array<Index> local;   // the local row (in a row's line, the local column) in the front that holds position p
-  // The entry of the pattern. Where symmetric it is the one in row p, so that values are read in order, and a
-  // Hermitian matrix takes its conjugate.
+  // Where each of the n or 2n lists starts in `local` and `sources`, and then the end of the last.
+  Array<Index> starts;
+  // For an entry of a column, its local row in the front. For an entry of a row, its local column.
+  Array<Index> local;
+  // The entry of the pattern that holds the value. A symmetric map names the entry in row p rather than that in column
+  // p, so that the values are read in order; a Hermitian matrix must take its conjugate.
   Array<Index> sources;
 };
 

@@ -1,3 +1,4 @@
+// Delayed pivots: moves pivots from their fronts to ancestors in the assembly tree.
 #pragma once
 
 #include <span>
@@ -6,11 +7,13 @@
 
 namespace frond {
 
-// The tree to factor next, after a factorization that eliminated the positions rows[s] and columns[s] at step s.
+// Returns the tree to factor next, after a factorization whose step s eliminated the row at position rows[s] and the
+// column at position columns[s].
 //
-// Each front adopts that sequence, and step s moves delays[s] ancestors up, or to the root if that is nearer. Steps
-// that move come last in their new front, in their old order; so do those of a root that were to move. The fronts and
-// their parents stay, though some may be left without pivots. The spans cover at least the factored positions.
+// Each front adopts that sequence of pivots. Step s then moves up by delays[s] fronts, or to the root if that is
+// nearer. The steps that move come last in their new front, in their old order, and so do the delayed steps of a root.
+// The fronts and their parents stay, though some fronts may be left without pivots. The spans must cover at least the
+// factored positions.
 AssemblyTree delay_pivots(const AssemblyTree& tree, std::span<const Index> rows, std::span<const Index> columns,
                           std::span<const Index> delays);
 

@@ -1,3 +1,4 @@
+// The pattern of the permuted matrix PAQ, read without forming it.
 #pragma once
 
 #include "sparse/ordering/graph.hpp"
@@ -6,42 +7,45 @@
 namespace frond {
 
 struct OrderedEntry {
-  Index position;  // of its column, in a row; of its row, in a column
-  Index entry;     // of the pattern
+  Index position;  // in a row, the position of the entry's column; in a column, that of its row
+  Index entry;     // its index in the pattern
 };
 
-// A pattern seen through the orders of an assembly tree, without its padding. The lines that it returns lie in `room`.
+// A pattern seen through the row and column orders of an assembly tree, without its padding. The lists that it returns
+// lie in the caller's buffer, and are not sorted by position.
 class OrderedPattern {
  public:
-  using Line = std::span<OrderedEntry>;
-  using Room = Array<OrderedEntry>;
+  using EntryList = std::span<OrderedEntry>;
+  using Buffer = Array<OrderedEntry>;
 
   OrderedPattern(const Pattern& pattern, const AssemblyTree& tree, int threads);
 
-  // The entries of the row at position p whose columns are at `first` >= p or later.
-  Line row(Index p, Index first, Room& room) const;
+  // The entries of the row at position p whose columns are at `first` or later, where `first` >= p.
+  EntryList row(Index p, Index first, Buffer& buffer) const;
   // The entries of the column at position p whose rows are at `first` or later.
-  Line column(Index p, Index first, Room& room) const;
+  EntryList column(Index p, Index first, Buffer& buffer) const;
 
-  // Whether the row and the column at each position reach the same positions.
+  // Whether the row and the column at each position have their entries at the same positions.
   bool is_symmetric() const { return one_order_ && pattern_.symmetric; }
-  // For a symmetric pattern: whether the diagonal entry at p is more than padding.
+  // Whether the diagonal entry at position p is a true entry, not padding. The pattern must be symmetric.
   bool has_diagonal(Index p) const {
     return pattern_.padding == 0 || !pattern_.is_padding(pattern_.diagonal[tree_.row_order[p]]);
   }
-  // If true, the row and the column at p reach the same positions as those at p - 1, or would with their diagonals.
-  bool repeats(Index p) const;
+  // If this is true, the row and the column at p have their entries at the same positions as those at p - 1, with the
+  // diagonals counted as entries. It is always false for an unsymmetric pattern.
+  bool repeats_previous(Index p) const;
 
  private:
-  Line scan(Index line, const Array<Index>& positions, Index first, Room& room) const;
-  Line without_padding(Line line) const;
+  // The entries of a row of the pattern, padding included, whose columns have a position of `first` or later.
+  EntryList scan(Index pattern_row, const Array<Index>& positions, Index first, Buffer& buffer) const;
+  EntryList without_padding(EntryList list) const;
 
   const Pattern& pattern_;
   GraphView graph_;
   const AssemblyTree& tree_;
-  bool one_order_;
+  bool one_order_;  // whether the rows and the columns have the same order
   Array<Index> row_positions_;
-  Array<Index> column_positions_;  // empty if there is one order
+  Array<Index> column_positions_;  // empty if the orders are the same
 };
 
 }  // namespace frond

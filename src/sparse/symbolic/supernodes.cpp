@@ -1,3 +1,5 @@
+// Supernode amalgamation. The elimination tree is first cut into "chains", which are supernodes without explicit zeros.
+// Chains then merge into their parents, and leaves into their siblings, while the zeros stay within an allowance.
 #include "sparse/symbolic/supernodes.hpp"
 
 #include <algorithm>
@@ -11,71 +13,78 @@ namespace {
 
 constexpr Index grain = 8192;
 
-struct Front {
+// The dimensions of a supernode, and the explicit zeros among its entries of L.
+struct SupernodeSize {
   Index pivots;
   Index updates;
   Offset zeros;
 
   Offset entries() const { return Offset{pivots} * (pivots + 1) / 2 + Offset{pivots} * updates; }
-  // The zeros that a child's columns gain in this front.
-  Offset padding_for(const Front& child) const { return Offset{child.pivots} * (pivots + updates - child.updates); }
-  Front with(const Front& child) const {
-    return {pivots + child.pivots, updates, zeros + child.zeros + padding_for(child)};
+  // The zeros that a child's columns would gain if the child merged into this supernode.
+  Offset zeros_added_by(const SupernodeSize& child) const {
+    return Offset{child.pivots} * (pivots + updates - child.updates);
   }
-  // At worst, two siblings share no more update rows than the size of their parent forces them to.
-  Front beside(const Front& sibling, Index relative_indices) const {
-    const auto rows = Index(std::min<Offset>(Offset{updates} + sibling.updates, relative_indices));
-    Front both{pivots + sibling.pivots, rows, zeros + sibling.zeros};
+  SupernodeSize with_child(const SupernodeSize& child) const {
+    return {pivots + child.pivots, updates, zeros + child.zeros + zeros_added_by(child)};
+  }
+  // The update rows of two siblings are not known here, so this assumes the worst: they share only as many as the size
+  // of their parent forces them to.
+  SupernodeSize with_sibling(const SupernodeSize& sibling, Index parent_rows) const {
+    const auto rows = Index(std::min<Offset>(Offset{updates} + sibling.updates, parent_rows));
+    SupernodeSize both{pivots + sibling.pivots, rows, zeros + sibling.zeros};
     both.zeros += both.entries() - entries() - sibling.entries();
     return both;
   }
 };
 
-// The explicit zeros that a front may hold. Merging a child saves a front's overhead, and the assembly of an update
-// matrix, which costs as much as factoring a few more columns.
-struct Allowance {
-  double per_front;
-  double per_update_row;  // of the child
-  double per_entry;       // of the merged front
+// How many explicit zeros a front may hold. Merging a child saves the overhead of a front, and the assembly of an
+// update matrix, which costs as much as factoring a few more columns.
+struct ZeroAllowance {
+  double per_front;       // for the front that is saved
+  double per_update_row;  // for each update row of the child
+  double per_entry;       // for each entry of the merged front
 
-  bool admits(const Front& parent, const Front& child) const {
+  bool admits(const SupernodeSize& parent, const SupernodeSize& child) const {
     const double saved = per_front + per_update_row * child.updates;
-    return double(parent.padding_for(child)) <= saved && holds(parent.with(child), saved);
+    return double(parent.zeros_added_by(child)) <= saved && holds(parent.with_child(child), saved);
   }
 
-  bool admits_siblings(const Front& a, const Front& b, const Front& both) const {
-    const auto triangle = [](const Front& front) { return 0.5 * front.updates * front.updates; };
+  // Merging siblings must also not add much to the size of their update matrices.
+  bool admits_siblings(const SupernodeSize& a, const SupernodeSize& b, const SupernodeSize& both) const {
+    const auto triangle = [](const SupernodeSize& front) { return 0.5 * front.updates * front.updates; };
     return triangle(both) - triangle(a) - triangle(b) <= per_front + per_update_row * both.updates &&
            holds(both, per_front);
   }
 
-  bool holds(const Front& merged, double saved) const {
+  bool holds(const SupernodeSize& merged, double saved) const {
     return double(merged.zeros) <= saved + per_entry * double(merged.entries());
   }
 };
 
-// A GPU gains more from larger fronts. How many zeros that is worth depends on the entries that they come on top of.
-Allowance allowance_for(const EliminationTree& tree, bool for_gpu) {
+// A GPU gains more from larger fronts. Its allowance grows with the mean length of the columns of L.
+ZeroAllowance allowance_for(const EliminationTree& tree, bool for_gpu) {
   if (!for_gpu) return {48, 4, 0.1};
   const auto entries = double(std::accumulate(tree.updates.begin(), tree.updates.end(), Offset{0}));
   const double per_front = std::clamp(2 * entries / double(tree.updates.size() + 1), 128.0, 512.0);
   return {per_front, per_front / 28, 0.1};
 }
 
-// Runs of nodes whose columns share one structure, as a forest in postorder.
+// A chain is a range of nodes, each the parent of the one before, whose columns of L have the same structure. The
+// chains form a forest in postorder.
 struct Chains {
-  Array<Index> starts;
+  Array<Index> starts;  // the first node of each chain, and then the number of nodes
   Array<Index> parent;
-  Array<Front> fronts;
+  Array<SupernodeSize> fronts;  // the size of each chain, which grows as others merge into it
 };
 
 Chains find_chains(const GraphView& graph, const EliminationTree& tree, int threads) {
   const auto weight = [&](Index node) { return graph.weight(tree.order[node]); };
+  // before[node] counts the chains that start before the node.
   const Array<Index> before = starts_of(threads, graph.n, [&](Index node) {
     return node == 0 || tree.parent[node - 1] != node || tree.updates[node - 1] != tree.updates[node] + weight(node);
   });
   const Index count = before.back();
-  Chains chains{Array<Index>(std::size_t(count) + 1), Array<Index>(count), Array<Front>(count)};
+  Chains chains{Array<Index>(std::size_t(count) + 1), Array<Index>(count), Array<SupernodeSize>(count)};
   chains.starts[count] = graph.n;
   parallel_for(threads, graph.n, grain, [&](Index node) {
     if (before[node + 1] > before[node]) chains.starts[before[node]] = node;
@@ -89,10 +98,10 @@ Chains find_chains(const GraphView& graph, const EliminationTree& tree, int thre
   return chains;
 }
 
-// The later chain that each is merged into, or `none`.
-class Merges {
+// Decides the merges, from the leaves up.
+class Amalgamation {
  public:
-  Merges(Chains& chains, const Allowance& allowance, int threads)
+  Amalgamation(Chains& chains, const ZeroAllowance& allowance, int threads)
       : fronts_(chains.fronts), allowance_(allowance), into_(chains.parent.size()), is_leaf_(into_.size()) {
     Lists children = group_by(chains.parent, Index(into_.size()), threads);
     traverse_upward(threads, chains.parent, children.starts, [&](Index chain, int /*thread*/) {
@@ -106,17 +115,19 @@ class Merges {
     });
   }
 
+  // The later chain into which this one has merged, or `none`.
   Index into(Index chain) const { return into_[chain]; }
 
  private:
-  // Those that bring the fewest zeros go first. Returns the others.
+  // Merges the children that the allowance admits, first those that bring the fewest zeros. Returns the others.
   std::span<Index> absorb_children(Index chain, std::span<Index> children) {
-    Front& front = fronts_[chain];
-    std::ranges::sort(children, {}, [&](Index child) { return std::pair(front.padding_for(fronts_[child]), child); });
+    SupernodeSize& front = fronts_[chain];
+    std::ranges::sort(children, {},
+                      [&](Index child) { return std::pair(front.zeros_added_by(fronts_[child]), child); });
     std::size_t rest = 0;
     for (Index& child : children) {
       if (allowance_.admits(front, fronts_[child])) {
-        front = front.with(fronts_[child]);
+        front = front.with_child(fronts_[child]);
         into_[child] = chain;
       } else {
         std::swap(child, children[rest++]);
@@ -125,31 +136,33 @@ class Merges {
     return children.first(rest);
   }
 
-  // A large front may have thousands of tiny leaves, such as the slack variables of its constraints.
-  void join_leaves(std::span<Index> siblings, Index relative_indices) {
+  // Merges leaves into later leaves among their siblings. A large front may have thousands of tiny leaves, such as the
+  // slack variables of its constraints.
+  void join_leaves(std::span<Index> siblings, Index parent_rows) {
     std::ranges::sort(siblings, std::greater());
-    Index host = none;
+    Index target = none;
     for (const Index chain : siblings) {
       if (is_leaf_[chain] == 0) continue;
-      if (host != none) {
-        const Front both = fronts_[host].beside(fronts_[chain], relative_indices);
-        if (allowance_.admits_siblings(fronts_[host], fronts_[chain], both)) {
-          fronts_[host] = both;
-          into_[chain] = host;
+      if (target != none) {
+        const SupernodeSize both = fronts_[target].with_sibling(fronts_[chain], parent_rows);
+        if (allowance_.admits_siblings(fronts_[target], fronts_[chain], both)) {
+          fronts_[target] = both;
+          into_[chain] = target;
           continue;
         }
       }
-      host = chain;
+      target = chain;
     }
   }
 
-  Array<Front>& fronts_;
-  Allowance allowance_;
+  Array<SupernodeSize>& fronts_;
+  ZeroAllowance allowance_;
   Array<Index> into_;
-  Array<char> is_leaf_;  // once its children are merged
+  Array<char> is_leaf_;  // whether each chain has no children left after the merges
 };
 
-// Pivots that the same descendants reach become neighbors, so that update rows fall in runs in their ancestors.
+// Sorts the pivots of each large front by their earliest neighbors. Pivots that the same descendants reach become
+// adjacent, so the update rows of those descendants fall into contiguous runs of the front.
 void sort_pivots(Lists& nodes, const EliminationTree& tree, int threads) {
   constexpr Index least_sorted = 16;
   parallel_for(threads, nodes.count(), 64, [&](Index front) {
@@ -159,14 +172,9 @@ void sort_pivots(Lists& nodes, const EliminationTree& tree, int threads) {
   });
 }
 
-}  // namespace
-
-Supernodes relaxed_supernodes(const GraphView& graph, const EliminationTree& tree, const AnalysisRequest& request) {
-  const int threads = request.threads;
-  Chains chains = find_chains(graph, tree, threads);
-  const Merges merges(chains, allowance_for(tree, request.for_gpu), threads);
-
-  // A front takes the rank of its last chain, which keeps the postorder.
+// Numbers the fronts that the merges leave. In the result, `vertices` lists nodes of the elimination tree.
+Supernodes collect_fronts(const Chains& chains, const Amalgamation& merges, int threads) {
+  // The fronts are numbered in the order of their last chains, which keeps the postorder.
   const auto count = Index(chains.parent.size());
   const Array<Index> rank = starts_of(threads, count, [&](Index chain) { return merges.into(chain) == none; });
   Array<Index> front_of_chain(count);
@@ -175,7 +183,7 @@ Supernodes relaxed_supernodes(const GraphView& graph, const EliminationTree& tre
 
   Supernodes supernodes;
   supernodes.parent.resize(rank.back());
-  Array<Index> front_of_node(graph.n);
+  Array<Index> front_of_node(chains.starts.back());
   parallel_for(threads, count, grain, [&](Index chain) {
     const Index front = front_of_chain[chain];
     const Index parent = chains.parent[chain];
@@ -183,8 +191,20 @@ Supernodes relaxed_supernodes(const GraphView& graph, const EliminationTree& tre
     std::fill(front_of_node.begin() + chains.starts[chain], front_of_node.begin() + chains.starts[chain + 1], front);
   });
   supernodes.vertices = group_by(front_of_node, rank.back(), threads);
+  return supernodes;
+}
+
+}  // namespace
+
+Supernodes relaxed_supernodes(const GraphView& graph, const EliminationTree& tree, const AnalysisRequest& request) {
+  const int threads = request.threads;
+  Chains chains = find_chains(graph, tree, threads);
+  const Amalgamation merges(chains, allowance_for(tree, request.for_gpu), threads);
+  Supernodes supernodes = collect_fronts(chains, merges, threads);
   if (request.ordering != Ordering::natural && request.ordering != Ordering::given)
     sort_pivots(supernodes.vertices, tree, threads);
+
+  // Replace the nodes of the tree by their vertices.
   Array<Index>& items = supernodes.vertices.items;
   parallel_for(threads, graph.n, grain, [&](Index k) { items[k] = tree.order[items[k]]; });
   return supernodes;

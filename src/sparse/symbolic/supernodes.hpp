@@ -1,3 +1,4 @@
+// Groups the nodes of the elimination tree into the fronts of the assembly tree.
 #pragma once
 
 #include "sparse/symbolic/assembly_tree.hpp"
@@ -6,11 +7,11 @@
 namespace frond {
 
 struct Supernodes {
-  Lists vertices;       // of each front
-  Array<Index> parent;  // in postorder
+  Lists vertices;       // the vertices that each front eliminates
+  Array<Index> parent;  // the parent of each front, or `none`; the fronts are in postorder
 };
 
-// Groups the nodes into fronts, accepting explicit zeros for fewer and larger ones (Ashcraft and Grimes, 1989).
+// Relaxed supernodes (Ashcraft and Grimes, 1989): accepts explicit zeros in return for fewer and larger fronts.
 Supernodes relaxed_supernodes(const GraphView& graph, const EliminationTree& tree, const AnalysisRequest& request);
 
 }  // namespace frond

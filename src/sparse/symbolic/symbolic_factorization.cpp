@@ -1,3 +1,4 @@
+// Finds the update rows of each front from the leaves up, and then their relative indices in the parent.
 #include "sparse/symbolic/symbolic_factorization.hpp"
 
 #include <vector>
@@ -9,17 +10,20 @@
 namespace frond {
 namespace {
 
-using Rows = std::span<const Index>;
+using RowSpan = std::span<const Index>;
 
-Rows rows_from(Rows rows, Index first) { return {std::lower_bound(rows.begin(), rows.end(), first), rows.end()}; }
+RowSpan rows_starting_at(RowSpan rows, Index first) {
+  return {std::lower_bound(rows.begin(), rows.end(), first), rows.end()};
+}
 
-// One thread's means to form unions of rows, which stay in its blocks until their total size is known.
+// One thread's workspace for unions of sets of rows. It also stores the results, until their total size is known and
+// they can be copied into one array.
 class alignas(64) RowUnion {
  public:
-  OrderedPattern::Room room;
+  OrderedPattern::Buffer buffer;
 
-  // Starts from rows that are sorted already.
-  void start(Rows sorted, Index n) {
+  // Starts a union from rows that are sorted already. All rows are below n.
+  void start(RowSpan sorted, Index n) {
     member_.resize(n / 64 + 1, 0);
     sorted_ = sorted;
     others_.clear();
@@ -32,7 +36,8 @@ class alignas(64) RowUnion {
     others_.push_back(row);
   }
 
-  Rows finish() {
+  // Returns the union in ascending order. The result lives as long as this object.
+  RowSpan finish() {
     std::sort(others_.begin(), others_.end());
     const std::span<Index> rows = allocate(sorted_.size() + others_.size());
     std::merge(sorted_.begin(), sorted_.end(), others_.begin(), others_.end(), rows.begin());
@@ -51,37 +56,40 @@ class alignas(64) RowUnion {
     return rows;
   }
 
-  std::vector<std::uint64_t> member_;
-  Rows sorted_;
-  std::vector<Index> others_;
-  std::vector<Array<Index>> blocks_;
-  std::span<Index> free_;
+  std::vector<std::uint64_t> member_;  // a bit for each row, set while it is in the union
+  RowSpan sorted_;                     // the rows that the union started from
+  std::vector<Index> others_;          // the rows added since
+  std::vector<Array<Index>> blocks_;   // the storage of the results
+  std::span<Index> free_;              // the unused end of the last block
 };
 
-// A front's update rows are the later positions that its pivots or its children reach.
-Rows find_update_rows(const OrderedPattern& matrix, const SymbolicFactorization& symbolic, Index front,
-                      const std::vector<Rows>& updates, RowUnion& rows) {
+// A front's update rows are the positions after its pivots that occur in its arrowheads or in its children's update
+// rows. `updates` holds the rows of the fronts that are done.
+RowSpan find_update_rows(const OrderedPattern& matrix, const SymbolicFactorization& symbolic, Index front,
+                         const std::vector<RowSpan>& updates, RowUnion& rows) {
   const Index end = symbolic.tree.first_pivot[front + 1];
   const auto children = symbolic.children_of(front);
   const auto largest = std::max_element(children.begin(), children.end(),
                                         [&](Index a, Index b) { return updates[a].size() < updates[b].size(); });
-  rows.start(children.empty() ? Rows() : rows_from(updates[*largest], end), symbolic.n());
+  rows.start(children.empty() ? RowSpan() : rows_starting_at(updates[*largest], end), symbolic.n());
   for (const Index child : children)
     if (child != *largest)
-      for (const Index row : rows_from(updates[child], end)) rows.add(row);
+      for (const Index row : rows_starting_at(updates[child], end)) rows.add(row);
   for (Index first = symbolic.tree.first_pivot[front], p = first; p < end; ++p) {
-    if (p > first && matrix.repeats(p)) continue;
-    for (const OrderedEntry entry : matrix.row(p, end, rows.room)) rows.add(entry.position);
+    if (p > first && matrix.repeats_previous(p)) continue;
+    for (const OrderedEntry entry : matrix.row(p, end, rows.buffer)) rows.add(entry.position);
     if (matrix.is_symmetric()) continue;
-    for (const OrderedEntry entry : matrix.column(p, end, rows.room)) rows.add(entry.position);
+    for (const OrderedEntry entry : matrix.column(p, end, rows.buffer)) rows.add(entry.position);
   }
   return rows.finish();
 }
 
-void map_to_parent(const SymbolicFactorization& symbolic, Index parent, Rows rows, Rows parent_updates, Index* local) {
+// Writes the local row in the parent of each of a child's update rows.
+void find_relative_indices(const SymbolicFactorization& symbolic, Index parent, RowSpan rows, RowSpan parent_updates,
+                           Index* local) {
   const Index first = symbolic.tree.first_pivot[parent];
   const Index pivots = symbolic.pivots(parent);
-  const bool sparse = parent_updates.size() > 16 * rows.size();
+  const bool sparse = parent_updates.size() > 16 * rows.size();  // if so, a binary search beats a scan
   auto place = parent_updates.begin();
   for (const Index row : rows) {
     if (row < first + pivots) {
@@ -106,7 +114,7 @@ SymbolicFactorization symbolic_factorization(const Pattern& pattern, AssemblyTre
 
   const OrderedPattern matrix(pattern, symbolic.tree, threads);
   std::vector<RowUnion> unions(threads);
-  std::vector<Rows> updates(fronts);
+  std::vector<RowSpan> updates(fronts);
   traverse_upward(threads, symbolic.tree.parent, symbolic.child_starts, [&](Index front, int thread) {
     updates[front] = find_update_rows(matrix, symbolic, front, updates, unions[thread]);
   });
@@ -115,11 +123,11 @@ SymbolicFactorization symbolic_factorization(const Pattern& pattern, AssemblyTre
   symbolic.update_rows.resize(symbolic.update_starts.back());
   symbolic.relative_indices.resize(symbolic.update_starts.back());
   parallel_for(threads, fronts, 256, [&](Index front) {
-    const Rows rows = updates[front];
+    const RowSpan rows = updates[front];
     std::copy(rows.begin(), rows.end(), symbolic.update_rows.begin() + symbolic.update_starts[front]);
     Index* local = symbolic.relative_indices.data() + symbolic.update_starts[front];
     if (const Index parent = symbolic.tree.parent[front]; parent != none)
-      map_to_parent(symbolic, parent, rows, updates[parent], local);
+      find_relative_indices(symbolic, parent, rows, updates[parent], local);
     else
       std::fill_n(local, rows.size(), none);
   });
@@ -127,8 +135,10 @@ SymbolicFactorization symbolic_factorization(const Pattern& pattern, AssemblyTre
 }
 
 double work_of(const SymbolicFactorization& symbolic, Index front) {
-  constexpr double per_entry = 30, per_front = 2000;
-  const double p = symbolic.pivots(front), u = symbolic.updates(front);
+  constexpr double per_entry = 30;
+  constexpr double per_front = 2000;
+  const double p = symbolic.pivots(front);
+  const double u = symbolic.updates(front);
   return p * u * (u + p) + p * p * p / 3 + per_entry * (p + u) * (p + u) / 2 + per_front;
 }
 
@@ -139,7 +149,7 @@ Cost cost_of(const SymbolicFactorization& symbolic, bool symmetric) {
     const Offset updates = symbolic.updates(front);
     const Offset below = pivots * (pivots - 1) / 2 + pivots * updates;
     cost.factor_entries += pivots + (symmetric ? below : 2 * below);
-    // The sum of the squares of the columns' lengths, u + 1 to u + p.
+    // The flops are the sum of the squares of the columns' lengths, which run from u + 1 to u + p.
     const auto p = double(pivots);
     const auto u = double(updates);
     cost.flops += (symmetric ? 1 : 2) * (p * u * (u + p + 1) + p * (p + 1) * (2 * p + 1) / 6);

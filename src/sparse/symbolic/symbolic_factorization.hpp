@@ -1,3 +1,4 @@
+// The symbolic factorization, which gives the rows of every front, and the cost that follows from it.
 #pragma once
 
 #include <span>
@@ -7,18 +8,18 @@
 
 namespace frond {
 
-// The rows of every front. It never changes once it is made, so any number of numeric factorizations can share it; one
-// that must delay pivots makes its own. A front's local rows are its pivots, then its update rows.
-// A front may have no pivots, when all of them were delayed.
+// The structure of the factors. It never changes once it is made, so any number of numeric factorizations can share it;
+// one that must delay pivots makes its own. The local rows of a front are its pivots, followed by its update rows. A
+// front has no pivots if all of them were delayed.
 struct SymbolicFactorization {
   AssemblyTree tree;
-  Array<Index> child_starts;
-  Array<Index> children;  // ascending
-  Array<Offset> update_starts;
-  Array<Index> update_rows;       // as positions, ascending
-  Array<Index> relative_indices;  // the local row of each update row in the parent; `none` in a root
+  Array<Index> child_starts;      // where each front's list starts in `children`
+  Array<Index> children;          // the children of each front, ascending
+  Array<Offset> update_starts;    // where each front's list starts in the two arrays below
+  Array<Index> update_rows;       // the positions of each front's update rows, ascending
+  Array<Index> relative_indices;  // the local row in the parent of each update row; `none` in a root
 
-  // What the back ends derive from this and its assembly maps, which live as long as it does.
+  // What the back ends have derived from this object and its assembly maps. It lives as long as this object does.
   DerivedCache derived;
 
   Index n() const { return Index(tree.row_order.size()); }
@@ -31,16 +32,18 @@ struct SymbolicFactorization {
   }
 };
 
-// Padding makes no fill.
+// The pattern's padding counts as zero, and so makes no fill.
 SymbolicFactorization symbolic_factorization(const Pattern& pattern, AssemblyTree tree, int threads);
 
-// The cost of a front, in flops of a symmetric factorization and what else takes as long.
+// Estimates the time for a front, in flops: those of a symmetric factorization, plus an equivalent of the time for
+// moving its entries and of its fixed overhead.
 double work_of(const SymbolicFactorization& symbolic, Index front);
 
+// The size and the work of a whole factorization.
 struct Cost {
   Offset factor_entries = 0;
   double flops = 0;
-  Index largest_front = 0;
+  Index largest_front = 0;  // the rows of the largest front
 };
 
 Cost cost_of(const SymbolicFactorization& symbolic, bool symmetric);
