@@ -1,3 +1,4 @@
+// A cheap sample of a matrix's structure: the first levels of a breadth-first search from one row.
 #pragma once
 
 #include <vector>
@@ -6,12 +7,12 @@
 
 namespace frond {
 
-// The rows nearest to one inside the matrix, level by level: a cheap sample of its structure.
 struct Ball {
-  std::vector<Index> rows;
-  std::vector<Index> level_ends;  // of the levels that are whole
+  std::vector<Index> rows;        // level by level, starting with the center
+  std::vector<Index> level_ends;  // where each complete level ends in `rows`
 };
 
+// The search stops at `most_rows` rows, or when it has covered the center's component.
 Ball sample_ball(const Pattern& pattern, Index most_rows);
 
 }  // namespace frond

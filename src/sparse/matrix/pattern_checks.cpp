@@ -1,3 +1,4 @@
+// Checks the caller's index arrays in parallel, and words the errors in the caller's own numbering.
 #include "sparse/matrix/pattern_checks.hpp"
 
 #include <limits>
@@ -28,6 +29,7 @@ template <class Check> void check_ranges(int threads, Index count, Check check) 
     if (failure) std::rethrow_exception(failure);
 }
 
+// Checks the offsets of a CSR or CSC matrix, and returns the number of entries.
 Offset check_offsets(const PatternView& view, int threads) {
   const char* line = view.format == Format::csr ? "row" : "column";
   const int base = view.conventions.base;
@@ -47,7 +49,7 @@ Offset check_offsets(const PatternView& view, int threads) {
   return offsets.as_given(view.n) - base;
 }
 
-// The row and the column are in the caller's numbering.
+// Fails for entry k, which is out of range or in the wrong triangle. `row` and `column` are in the caller's numbering.
 [[noreturn]] void reject_entry(const PatternView& view, Index k, Offset row, Offset column) {
   const int base = view.conventions.base;
   const std::string entry = join("entry ", Offset{k} + base, " (row ", row, ", column ", column, ")");

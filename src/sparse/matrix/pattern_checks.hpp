@@ -1,4 +1,4 @@
-// The caller's index arrays: reading them, and finding what is wrong with them.
+// Reads the caller's index arrays, and finds what is wrong with them.
 #pragma once
 
 #include <frond/matrix.hpp>
@@ -7,16 +7,17 @@
 
 namespace frond {
 
-// Counts from zero, whatever the width and the base of the array.
+// Reads an array of 32-bit or 64-bit indices that count from 0 or from 1.
 class IndexReader {
  public:
   IndexReader(IndexArray array, int base) : array_(array), base_(base) {}
 
+  // Element k as the caller wrote it.
   Offset as_given(Offset k) const {
     return array_.wide ? static_cast<const std::int64_t*>(array_.data)[k]
                        : static_cast<const std::int32_t*>(array_.data)[k];
   }
-  // For arrays that have been checked.
+  // Element k, counted from zero. The array must have been checked.
   Index operator[](Offset k) const { return Index(as_given(k) - base_); }
 
  private:
@@ -31,7 +32,7 @@ Index check_shape(const PatternView& view, int threads);
 // strictly ascending indices in every row or column.
 bool check_indices(const PatternView& view, Index entries, int threads);
 
-// Fails if a count of entries does not fit an Index.
+// Fails if a count of entries does not fit an Index. `what` names the matrix in the message.
 void check_entry_limit(Offset entries, const char* what);
 
 // Whether a view with this storage may hold the entry.

@@ -1,3 +1,5 @@
+// Symmetrizes a pattern and finds its transpose map. A triangle is reflected, a full matrix with a symmetric pattern is
+// copied, and any other is merged with its transpose.
 #include "sparse/matrix/pattern_symmetry.hpp"
 
 #include "misc/buckets.hpp"
@@ -8,8 +10,8 @@ namespace {
 
 constexpr Index row_grain = 2048;
 
-// Returns `none` if there is no such entry.
-Index search(const SortedRows& rows, Index row, Index column) {
+// Finds an entry by binary search. Returns `none` if there is no such entry.
+Index find_entry(const SortedRows& rows, Index row, Index column) {
   Index low = rows.starts[row];
   const Index end = rows.starts[row + 1];
   for (Index length = end - low; length > 1; length -= length / 2)
@@ -17,8 +19,9 @@ Index search(const SortedRows& rows, Index row, Index column) {
   return low < end && rows.columns[low] == column ? low : none;
 }
 
-// A sweep over the transpose asks for a row's entries one after another. This remembers where it last was in each row,
-// in a table that a few rows share, and searches only when that guess fails.
+// Finds entries for a traversal of the transpose, which asks for each row's entries in ascending order. It guesses that
+// the entry follows the last one found in that row, and searches only if the guess is wrong. Rows share the slots of
+// the table of guesses.
 class EntryFinder {
  public:
   explicit EntryFinder(SortedRows rows) : rows_(rows), guesses_(table_size, 0) {}
@@ -26,7 +29,7 @@ class EntryFinder {
   Index find(Index row, Index column) {
     Index& guess = guesses_[row & (table_size - 1)];
     const bool right = guess >= rows_.starts[row] && guess < rows_.starts[row + 1] && rows_.columns[guess] == column;
-    const Index entry = right ? guess : search(rows_, row, column);
+    const Index entry = right ? guess : find_entry(rows_, row, column);
     guess = entry + 1;
     return entry;
   }
@@ -37,7 +40,7 @@ class EntryFinder {
   std::vector<Index> guesses_;
 };
 
-// Row i has size(i) entries.
+// Sets the row starts, and allocates the columns and the sources. Row i has size(i) entries.
 template <class Size> void allocate_rows(Pattern& pattern, int threads, Size size) {
   pattern.starts.resize(std::size_t(pattern.n) + 1);
   parallel_for(threads, pattern.n, 4 * row_grain, [&](Index i) { pattern.starts[i] = size(i); });
@@ -46,9 +49,9 @@ template <class Size> void allocate_rows(Pattern& pattern, int threads, Size siz
   pattern.sources.resize(pattern.entries());
 }
 
-// Sets the mirrors, and the diagonal unless null, if the rows are symmetric and have all of it. Stops soon if they are
-// not.
-bool pair_entries(const Pattern& pattern, const SortedRows& rows, Index* diagonal) {
+// If the rows have a symmetric pattern and a full diagonal, this sets the pattern's transpose map, fills `diagonal`
+// unless that is null, and returns true. Otherwise it stops early and returns false.
+bool find_transpose_map(const Pattern& pattern, const SortedRows& rows, Index* diagonal) {
   Pattern::Mirrors& mirrors = *pattern.mirrors;
   mirrors.entries.resize(rows.starts[pattern.n]);
   std::atomic<bool> complete = true;
@@ -56,42 +59,54 @@ bool pair_entries(const Pattern& pattern, const SortedRows& rows, Index* diagona
   parallel_ranges(mirrors.threads, pattern.n, 4 * row_grain, [&](Index begin, Index end, int /*thread*/) {
     if (!complete.load(std::memory_order_relaxed)) return;
     EntryFinder finder(rows);
-    Index* mirror = mirrors.entries.data();
+    Index* transpose_map = mirrors.entries.data();
     Offset count = 0;
     for (Index i = begin; i < end; ++i) {
       const Index stop = rows.starts[i + 1];
       Index k = rows.starts[i];
       for (; k < stop && rows.columns[k] < i; ++k) {
-        const Index across = mirror[k] = finder.find(rows.columns[k], i);
+        const Index across = finder.find(rows.columns[k], i);
+        transpose_map[k] = across;
         if (across == none) break;
-        mirror[across] = k;
+        transpose_map[across] = k;
       }
-      if (k == stop || rows.columns[k] != i) return complete.store(false);
-      mirror[k] = k;
+      if (k == stop || rows.columns[k] != i) {
+        complete.store(false);
+        return;
+      }
+      transpose_map[k] = k;
       if (diagonal) diagonal[i] = k;
       count += 2 * (k - rows.starts[i]) + 1;
     }
     found += count;
   });
-  if (complete && found == rows.starts[pattern.n]) return mirrors.are_known = true;
+  // The count falls short if some entry above the diagonal has none across from it.
+  if (complete && found == rows.starts[pattern.n]) {
+    mirrors.are_known = true;
+    return true;
+  }
   mirrors.entries = Array<Index>();
   return false;
 }
 
 SortedRows rows_of(const Pattern& pattern) { return {{pattern.starts.data(), 0}, {pattern.columns.data(), 0}}; }
 
-// A triangle's row holds its own entries on one side of the diagonal, and the reflected ones on the other.
+// Builds the full pattern from one triangle. Each row gets its given entries on one side of the diagonal, and the
+// reflections of its column's entries on the other.
 void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int threads) {
+  // The range of the given entries of row i that are not on the diagonal.
   const auto off_diagonal = [given, lower](Index i) {
     const Index begin = given.starts[i];
     const Index end = given.starts[i + 1];
     const bool has_diagonal = begin < end && given.columns[lower ? end - 1 : begin] == i;
     return lower ? std::pair(begin, end - has_diagonal) : std::pair(begin + has_diagonal, end);
   };
+  // Sort the entries by column. Each carries its row, its source, and its signed distance from the row's diagonal.
   Buckets across(threads, pattern.n, [given, lower, off_diagonal](Index i, auto emit) {
     const auto [begin, end] = off_diagonal(i);
     for (Index k = begin; k < end; ++k) emit(given.columns[k], i, k, k - (lower ? end : begin - 1));
   });
+  // `diagonal` holds in turn the count of a row's reflected entries, the diagonal's offset in the row, and its entry.
   Array<Index>& diagonal = pattern.diagonal;
   across.count(pattern.n, diagonal.data());
   allocate_rows(pattern, threads, [&](Index i) {
@@ -101,6 +116,7 @@ void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int
     return size;
   });
 
+  // Place the diagonal, which is padding where it is not given.
   Index* columns = pattern.columns.data();
   Index* sources = pattern.sources.data();
   std::atomic<Index> padding = 0;
@@ -108,7 +124,8 @@ void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int
     Index missing = 0;
     for (Index i = first; i < last; ++i) {
       const auto [begin, end] = off_diagonal(i);
-      const Index k = diagonal[i] += pattern.starts[i];
+      diagonal[i] += pattern.starts[i];
+      const Index k = diagonal[i];
       const bool is_given = end - begin < given.starts[i + 1] - given.starts[i];
       columns[k] = i;
       sources[k] = !is_given ? none : lower ? end : begin - 1;
@@ -117,18 +134,22 @@ void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int
     padding += missing;
   });
   pattern.padding = padding;
+
+  // Place each other entry and its reflection.
   const Index* first_reflected = lower ? diagonal.data() : pattern.starts.data();
   across.place([=, diagonal = diagonal.data()](Index j, Index rank, Index i, Index source, Index from_diagonal) {
     const Index own = diagonal[i] + from_diagonal;
     const Index reflected = first_reflected[j] + Index(lower) + rank;
     columns[own] = j;
     columns[reflected] = i;
-    sources[own] = sources[reflected] = source;
+    sources[own] = source;
+    sources[reflected] = source;
   });
 }
 
+// Copies rows that need no padding. Returns false if they need some.
 bool copy_if_symmetric(Pattern& pattern, const SortedRows& given, int threads) {
-  if (!pair_entries(pattern, given, pattern.diagonal.data())) return false;
+  if (!find_transpose_map(pattern, given, pattern.diagonal.data())) return false;
   allocate_rows(pattern, threads, [&](Index i) { return given.starts[i + 1] - given.starts[i]; });
   parallel_for(threads, pattern.entries(), 1 << 16, [&](Index k) {
     pattern.columns[k] = given.columns[k];
@@ -137,57 +158,64 @@ bool copy_if_symmetric(Pattern& pattern, const SortedRows& given, int threads) {
   return true;
 }
 
-// Fills row i by merging the given row and the diagonal with the entries from across it, which wait at the row's end.
+// Fills row i by merging three sorted lists: the given row, the diagonal, and the `waiting` columns of padding, which
+// have been stored at the end of the row.
 void merge_row(Pattern& pattern, const SortedRows& given, Index i, Index waiting) {
   const Index end = pattern.starts[i + 1];
   Index across = end - waiting;
   Index own = given.starts[i];
   const Index own_end = given.starts[i + 1];
-  Index diagonal = i;  // n once it is placed
+  Index diagonal = i;  // the diagonal's column, or n once it has been placed
   for (Index k = pattern.starts[i]; k < end; ++k) {
     const Index own_column = own < own_end ? given.columns[own] : pattern.n;
     const Index across_column = across < end ? pattern.columns[across] : pattern.n;
     const Index column = std::min({own_column, across_column, diagonal});
-    pattern.sources[k] = column == own_column ? own++ : none;
+    pattern.sources[k] = column == own_column ? own : none;
+    own += column == own_column;
     across += column == across_column;
     pattern.columns[k] = column;
     if (column == i) diagonal = pattern.n;
   }
 }
 
+// Adds padding across from each entry that has none there, and on the diagonal where that is missing.
 void add_padding(Pattern& pattern, const SortedRows& given, int threads) {
   const Index n = pattern.n;
   Buckets across(threads, n, [given, finder = EntryFinder(given)](Index i, auto emit) mutable {
     for (Index k = given.starts[i], end = given.starts[i + 1]; k < end; ++k)
       if (const Index j = given.columns[k]; j != i && finder.find(j, i) == none) emit(j, i);
   });
-  Array<Index>& waiting = pattern.diagonal;
+  Array<Index>& waiting = pattern.diagonal;  // until the last step, the padding off the diagonal in each row
   across.count(n, waiting.data());
   pattern.symmetric = across.empty();
   allocate_rows(pattern, threads, [&](Index i) {
-    return given.starts[i + 1] - given.starts[i] + waiting[i] + (search(given, i, i) == none);
+    return given.starts[i + 1] - given.starts[i] + waiting[i] + (find_entry(given, i, i) == none);
   });
   pattern.padding = pattern.entries() - given.starts[n];
   across.place([&](Index row, Index rank, Index column) {
     pattern.columns[pattern.starts[row + 1] - waiting[row] + rank] = column;
   });
   parallel_for(threads, n, row_grain, [&](Index i) { merge_row(pattern, given, i, waiting[i]); });
-  pair_entries(pattern, rows_of(pattern), pattern.diagonal.data());
+  find_transpose_map(pattern, rows_of(pattern), pattern.diagonal.data());
 }
 
 }  // namespace
 
 void Pattern::find_mirrors() const {
   const std::lock_guard hold(mirrors->lock);
-  if (!mirrors->are_known) pair_entries(*this, rows_of(*this), nullptr);
+  if (!mirrors->are_known) find_transpose_map(*this, rows_of(*this), nullptr);
 }
 
 void symmetrize(Pattern& pattern, const SortedRows& given, bool transposed, int threads) {
   const Storage storage = pattern.conventions.storage;
-  pattern.diagonal.resize(pattern.n), pattern.mirrors->threads = threads;
-  if (storage != Storage::full || pattern.n == 0)
-    return reflect_triangle(pattern, given, stores(storage, 1, 0) != transposed, threads);
-  if (!copy_if_symmetric(pattern, given, threads)) add_padding(pattern, given, threads);
+  pattern.diagonal.resize(pattern.n);
+  pattern.mirrors->threads = threads;
+  if (storage != Storage::full || pattern.n == 0) {
+    const bool lower = stores(storage, 1, 0) != transposed;
+    reflect_triangle(pattern, given, lower, threads);
+  } else if (!copy_if_symmetric(pattern, given, threads)) {
+    add_padding(pattern, given, threads);
+  }
 }
 
 }  // namespace frond

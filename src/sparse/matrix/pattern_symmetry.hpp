@@ -1,3 +1,4 @@
+// Builds the symmetric pattern that the solver works on from the rows that the caller gave.
 #pragma once
 
 #include "sparse/matrix/pattern.hpp"
@@ -5,14 +6,15 @@
 
 namespace frond {
 
-// Compressed rows with strictly ascending columns. For CSC they are those of the transpose.
+// Compressed rows with strictly ascending columns. For a CSC matrix they are the rows of its transpose.
 struct SortedRows {
   IndexReader starts;
   IndexReader columns;
 };
 
-// Sets the rows and the diagonal to those of G + G^T + I, and the sources to entries of the given rows G.
-// The order and the conventions must be set. If `transposed`, G has the other triangle than they say.
+// Sets the pattern's rows and diagonal to those of G + G^T + I, where G is the given rows, and its sources to entries
+// of G. pattern.n and pattern.conventions must be set already. If `transposed`, G holds the other triangle than the
+// conventions say.
 void symmetrize(Pattern& pattern, const SortedRows& given, bool transposed, int threads);
 
 }  // namespace frond

@@ -12,13 +12,16 @@ namespace frond {
 // The cost of an entry that may not be matched.
 constexpr Index forbidden = std::numeric_limits<Index>::max();
 
-// It matches as many rows as can be. If that is all those with an entry, then cost - row_duals[i] - column_duals[j] is
-// zero for each matched entry and negative for none, which proves that no matching is cheaper.
+// A matching of as many rows as possible. If it covers all rows that have an entry, then the reduced cost, cost -
+// row_duals[i] - column_duals[j], is zero for each matched entry and negative for none. That proves that no matching is
+// cheaper.
 struct Assignment {
-  Array<Index> columns;  // of each row, or `none`
-  Array<Offset> row_duals, column_duals;
+  Array<Index> columns;  // the column of each row, or `none`
+  Array<Offset> row_duals;
+  Array<Offset> column_duals;
 };
 
+// `costs` has one cost for each entry of the pattern.
 Assignment cheapest_assignment(const Pattern& pattern, std::span<const Index> costs);
 
 }  // namespace frond

@@ -1,3 +1,5 @@
+// Turns the maximum-product matching into an assignment problem on the logarithms of the entries. The dual variables
+// give the scaling, and the matching gives a column permutation or the pairs for 2x2 pivots.
 #include "sparse/preprocess/matching.hpp"
 
 #include <bit>
@@ -10,27 +12,32 @@
 namespace frond {
 namespace {
 
-// Logarithms are integers, in this many steps to a factor of two. That makes the search exact, and its ties short.
-constexpr int octave_bits = 4, octave = 1 << octave_bits;
+// Costs are integers, with `octave` steps to a factor of two. That makes the search exact, and lets it end early on
+// ties.
+constexpr int octave_bits = 4;
+constexpr int octave = 1 << octave_bits;
 
-// -log2(size), within a tenth: a double's leading bits interpolate it.
+// Returns -log2(size) in those steps, to within a tenth of an octave. The exponent and the leading bits of a double
+// interpolate its logarithm.
 Index cost_of(double size) {
   return size > 0 ? 1023 * octave - Index(std::bit_cast<std::int64_t>(size) >> (52 - octave_bits)) : forbidden;
 }
 
-// The diagonal counts double, since leaving it costs fill.
+// A diagonal entry counts as twice its size, since a pivot off the diagonal costs fill.
 Array<Index> entry_costs(const Pattern& pattern, std::span<const double> sizes, bool symmetric, int threads) {
   Array<Index> costs(pattern.entries());
-  const Array<Index>& mirror = pattern.mirror();
+  const Array<Index>& transpose_map = pattern.mirror();
   parallel_for(threads, pattern.entries(), 1 << 15, [&](Index k) {
-    costs[k] = cost_of(symmetric ? std::min(sizes[k], sizes[mirror[k]]) : sizes[k]);
-    if (mirror[k] == k && costs[k] != forbidden) costs[k] -= octave;
+    costs[k] = cost_of(symmetric ? std::min(sizes[k], sizes[transpose_map[k]]) : sizes[k]);
+    const bool is_diagonal = transpose_map[k] == k;
+    if (is_diagonal && costs[k] != forbidden) costs[k] -= octave;
   });
   return costs;
 }
 
-// The part of a singular matrix that a matching covers is not singular, nor are those rows of a symmetric one with the
-// same columns. Returns the best matching of that part, with duals that keep every other column under one.
+// For a structurally singular matrix. The rows and columns that a maximum matching covers form a structurally
+// nonsingular submatrix; in a symmetric matrix, so do those rows with the columns of the same numbers. Returns the best
+// matching of that submatrix. The other columns get duals that scale their entries to at most one.
 Assignment match_covered_part(const Pattern& pattern, const Array<Index>& costs, const Array<Index>& first_matching,
                               bool symmetric) {
   const Index n = pattern.n;
@@ -46,24 +53,30 @@ Assignment match_covered_part(const Pattern& pattern, const Array<Index>& costs,
   for (Index j = 0; j < n; ++j) {
     if (covered[j]) continue;
     Offset dual = forbidden;
-    for (Index k = pattern.starts[j]; k < pattern.starts[j + 1]; ++k)
-      if (const Index i = pattern.columns[k], cost = costs[pattern.mirror()[k]];
-          cost != forbidden && part.columns[i] != none)
-        dual = std::min(dual, cost - (symmetric ? (part.row_duals[i] + part.column_duals[i]) / 2 : part.row_duals[i]));
+    for (Index k = pattern.starts[j]; k < pattern.starts[j + 1]; ++k) {
+      const Index i = pattern.columns[k];
+      const Index cost = costs[pattern.mirror()[k]];  // the cost of entry (i, j)
+      if (cost == forbidden || part.columns[i] == none) continue;
+      const Offset row_dual = symmetric ? (part.row_duals[i] + part.column_duals[i]) / 2 : part.row_duals[i];
+      dual = std::min(dual, cost - row_dual);
+    }
     part.column_duals[j] = dual == forbidden ? 0 : dual;
     if (symmetric) part.row_duals[j] = part.column_duals[j];
   }
   return part;
 }
 
-// Rows without a match take the columns that are left, their own if it is.
+// Gives each unmatched row a free column, which is its own if that is free. Returns nothing for the identity.
 Array<Index> complete_permutation(Array<Index> columns) {
   const auto n = Index(columns.size());
   std::vector<bool> taken(n, false);
   for (const Index j : columns)
     if (j != none) taken[j] = true;
-  for (Index i = 0; i < n; ++i)
-    if (columns[i] == none && !taken[i]) columns[i] = i, taken[i] = true;
+  for (Index i = 0; i < n; ++i) {
+    if (columns[i] != none || taken[i]) continue;
+    columns[i] = i;
+    taken[i] = true;
+  }
   for (Index i = 0, next = 0; i < n; ++i) {
     if (columns[i] != none) continue;
     while (taken[next]) ++next;
@@ -72,8 +85,9 @@ Array<Index> complete_permutation(Array<Index> columns) {
   return std::is_sorted(columns.begin(), columns.end()) ? Array<Index>() : columns;
 }
 
-// Cuts the cycles of the matching into pairs. An odd cycle leaves out its strongest diagonal entry, and two rows that
-// are both strong need no pair.
+// Cuts the cycles of the matching into pairs of rows, and returns the partner of each row, or nothing if there is no
+// pair. diagonal(i) is the size of a scaled diagonal entry. An odd cycle leaves out the row with the largest one, and
+// two rows that both have a large one need no pair.
 template <class Diagonal> Array<Index> pair_cycles(const Array<Index>& next, Diagonal diagonal) {
   constexpr double strong = 0.1;
   const auto n = Index(next.size());
@@ -83,17 +97,40 @@ template <class Diagonal> Array<Index> pair_cycles(const Array<Index>& next, Dia
   bool any = false;
   for (Index first = 0; first < n; ++first) {
     cycle.clear();
-    for (Index i = first; i != none && !seen[i]; i = next[i]) seen[i] = true, cycle.push_back(i);
+    for (Index i = first; i != none && !seen[i]; i = next[i]) {
+      seen[i] = true;
+      cycle.push_back(i);
+    }
     if (cycle.size() % 2 == 1) {
       std::rotate(cycle.begin(), std::ranges::max_element(cycle, {}, diagonal) + 1, cycle.end());
       cycle.pop_back();
     }
     for (std::size_t k = 0; k < cycle.size(); k += 2) {
-      const Index i = cycle[k], j = cycle[k + 1];
-      if (std::min(diagonal(i), diagonal(j)) < strong) partners[i] = j, partners[j] = i, any = true;
+      const Index i = cycle[k];
+      const Index j = cycle[k + 1];
+      if (std::min(diagonal(i), diagonal(j)) < strong) {
+        partners[i] = j;
+        partners[j] = i;
+        any = true;
+      }
     }
   }
   return any ? partners : Array<Index>();
+}
+
+// With the row duals u and the column duals v, log2 |r_i a_ij c_j| = (u_i + v_j - cost_ij) / octave. A symmetric
+// scaling takes the mean of u and v. Otherwise v is centered on zero, since a common factor may pass from the columns
+// to the rows.
+Array<double> scales_from_duals(const Assignment& assignment, bool symmetric, int scale_range, int threads) {
+  const Array<Offset>& v = assignment.column_duals;
+  const auto [low, high] = std::ranges::minmax(v);
+  Array<double> scales(v.size());
+  parallel_for(threads, Index(v.size()), 1 << 14, [&](Index j) {
+    const Offset twice_dual = v[j] + (symmetric ? assignment.row_duals[j] : v[j] - low - high);
+    const Offset exponent = (twice_dual + octave) >> (octave_bits + 1);
+    scales[j] = std::ldexp(1, int(std::clamp<Offset>(exponent, -scale_range, scale_range)));
+  });
+  return scales;
 }
 
 }  // namespace
@@ -108,14 +145,8 @@ Matching maximum_product_matching(const Pattern& pattern, std::span<const double
     best = match_covered_part(pattern, costs, best.columns, symmetric);
   }
 
-  // log2 |r_i a_ij c_j| = (u_i + v_j - cost) / octave. A factor may pass from all the columns to all the rows.
-  const auto [low, high] = std::ranges::minmax(best.column_duals);
-  Array<double>& scales = matching.column_scales = Array<double>(pattern.n);
-  parallel_for(threads, pattern.n, 1 << 14, [&](Index j) {
-    const Offset twice = best.column_duals[j] + (symmetric ? best.row_duals[j] : best.column_duals[j] - low - high);
-    scales[j] =
-        std::ldexp(1, int(std::clamp<Offset>((twice + octave) >> (octave_bits + 1), -scale_range, scale_range)));
-  });
+  matching.column_scales = scales_from_duals(best, symmetric, scale_range, threads);
+  const Array<double>& scales = matching.column_scales;
 
   if (symmetric)
     matching.partners =

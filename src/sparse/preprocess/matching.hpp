@@ -1,6 +1,6 @@
-// Maximum-product matching: large pivots, and a scaling that makes them the largest entries of their rows and columns.
-// The symmetric form follows Duff and Pralet, "Strategies for scaling and pivoting for sparse symmetric indefinite
-// problems" (2005).
+// Maximum-product matching, which finds large pivots, and a scaling that makes them the largest entries of their rows
+// and columns. The symmetric form follows Duff and Pralet, "Strategies for scaling and pivoting for sparse symmetric
+// indefinite problems" (2005).
 #pragma once
 
 #include <span>
@@ -10,10 +10,14 @@
 namespace frond {
 
 struct Matching {
-  Array<Index> columns;         // unless symmetric: the column for the diagonal of each row. Empty if all stay.
-  Array<Index> partners;        // if symmetric: the row to make a 2x2 pivot with each row, or `none`. Empty if all are.
-  Array<double> column_scales;  // powers of two
-  Index unmatched_row = none;   // if the nonzero entries make the matrix structurally singular
+  // For an unsymmetric matrix, the column to put on the diagonal of each row. It is empty if no column moves.
+  Array<Index> columns;
+  // For a symmetric matrix, the row with which each row makes a 2x2 pivot, or `none`. It is empty if there is no pair.
+  Array<Index> partners;
+  // The scale of each column, a power of two.
+  Array<double> column_scales;
+  // A row without a match, if the nonzero entries make the matrix structurally singular.
+  Index unmatched_row = none;
 };
 
 // `sizes` are the magnitudes of the pattern's entries. Scales stay within 2^(+-scale_range).
