@@ -1,3 +1,4 @@
+// Allocates aligned host memory, and asks Linux for huge pages behind large blocks.
 #include "misc/array.hpp"
 
 #include <sys/mman.h>

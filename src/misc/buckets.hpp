@@ -1,3 +1,4 @@
+// A parallel, stable counting sort that needs no atomics.
 #pragma once
 
 #include <limits>
@@ -9,16 +10,21 @@
 
 namespace frond {
 
-// A stable counting sort without atomics. Each thread takes a run of the sources and keeps counters only for the span
-// of buckets that they reach, which is short for banded matrices.
+// Sorts items into buckets in three steps: the constructor counts them, count() gives the buckets' sizes, and place()
+// hands each item its rank in its bucket. Each thread takes a run of the sources, and keeps counters only for the range
+// of buckets that its run reaches, which is short for banded matrices.
 //
-// visit(source, emit) calls emit(bucket, item...) for each item of a source, alike every time.
+// visit(source, emit) calls emit(bucket, item...) for each item of a source. It is called several times on each source,
+// and must emit the same items every time.
 template <class Visit> class Buckets {
  public:
   Buckets(int threads, Index sources, Visit visit)
-      : threads_(threads), sources_(sources), run_(std::max(sources / threads + 1, 4096)), visit_(std::move(visit)) {
-    parts_.resize(sources / run_ + 1);
-    parallel_ranges(threads, sources, run_, [&](Index begin, Index end, int /*thread*/) {
+      : threads_(threads),
+        sources_(sources),
+        run_length_(std::max(sources / threads + 1, 4096)),
+        visit_(std::move(visit)) {
+    runs_.resize(sources / run_length_ + 1);
+    parallel_ranges(threads, sources, run_length_, [&](Index begin, Index end, int /*thread*/) {
       Index low = std::numeric_limits<Index>::max();
       Index high = none;
       visit_run(begin, end, [&](Index bucket, auto... /*item*/) {
@@ -26,41 +32,42 @@ template <class Visit> class Buckets {
         high = std::max(high, bucket);
       });
       if (high == none) return;
-      Part& part = parts_[begin / run_] = {low, Array<Index>(high - low + 1, 0)};
-      visit_run(begin, end, [&](Index bucket, auto... /*item*/) { ++part.counts[bucket - low]; });
+      RunCounts& run = runs_[begin / run_length_];
+      run = {low, Array<Index>(high - low + 1, 0)};
+      visit_run(begin, end, [&](Index bucket, auto... /*item*/) { ++run.counts[bucket - low]; });
     });
   }
 
   bool empty() const {
-    return std::all_of(parts_.begin(), parts_.end(), [](const Part& part) { return part.counts.empty(); });
+    return std::all_of(runs_.begin(), runs_.end(), [](const RunCounts& run) { return run.counts.empty(); });
   }
 
-  // Writes the size of each of the first `buckets`. Call it once, before `place`.
+  // Writes the sizes of the first `buckets` buckets. Call it once, before place().
   void count(Index buckets, Index* sizes) {
     parallel_ranges(threads_, buckets, 8192, [&](Index begin, Index end, int /*thread*/) {
       std::fill(sizes + begin, sizes + end, 0);
-      for (Part& part : parts_) {
-        const Index last = std::min(end, part.low + Index(part.counts.size()));
-        for (Index bucket = std::max(begin, part.low); bucket < last; ++bucket)
-          sizes[bucket] += std::exchange(part.counts[bucket - part.low], sizes[bucket]);
+      for (RunCounts& run : runs_) {
+        const Index last = std::min(end, run.low + Index(run.counts.size()));
+        for (Index bucket = std::max(begin, run.low); bucket < last; ++bucket)
+          sizes[bucket] += std::exchange(run.counts[bucket - run.low], sizes[bucket]);
       }
     });
   }
 
   // Calls store(bucket, rank within the bucket, item...) for every item.
   template <class Store> void place(Store store) {
-    parallel_ranges(threads_, sources_, run_, [&](Index begin, Index end, int /*thread*/) {
-      Part& part = parts_[begin / run_];
-      if (part.counts.empty()) return;
+    parallel_ranges(threads_, sources_, run_length_, [&](Index begin, Index end, int /*thread*/) {
+      RunCounts& run = runs_[begin / run_length_];
+      if (run.counts.empty()) return;
       visit_run(begin, end,
-                [&](Index bucket, auto... item) { store(bucket, part.counts[bucket - part.low]++, item...); });
+                [&](Index bucket, auto... item) { store(bucket, run.counts[bucket - run.low]++, item...); });
     });
   }
 
  private:
-  struct Part {
-    Index low = 0;
-    Array<Index> counts;
+  struct RunCounts {
+    Index low = 0;        // the first bucket that the run reaches
+    Array<Index> counts;  // its items in each bucket from `low` on; after count(), the rank of its next item there
   };
 
   template <class Emit> void visit_run(Index begin, Index end, Emit emit) const {
@@ -70,9 +77,9 @@ template <class Visit> class Buckets {
 
   int threads_;
   Index sources_;
-  Index run_;
+  Index run_length_;
   Visit visit_;
-  std::vector<Part> parts_;
+  std::vector<RunCounts> runs_;
 };
 
 }  // namespace frond

@@ -1,3 +1,4 @@
+// Reads /proc/self/cgroup, whose lines have the form "id:controllers:path".
 #include "misc/control_groups.hpp"
 
 #include <fstream>
@@ -12,7 +13,7 @@ std::vector<ControlGroup> control_groups(const std::string& controller, const st
     const bool unified = controllers.empty();
     if (!unified && (',' + controllers + ',').find(',' + controller + ',') == std::string::npos) continue;
     const std::filesystem::path mount = root / "sys/fs/cgroup" / (unified ? "" : controller);
-    // In a container, the mount itself may be the process's group.
+    // The ancestors include the mount point itself, which in a container may be the process's own group.
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
       found.push_back({mount / group, unified});
       if (group.empty()) break;

@@ -1,3 +1,4 @@
+// Finds the Linux control groups (cgroups) that limit this process.
 #pragma once
 
 #include <filesystem>
@@ -8,10 +9,10 @@ namespace frond {
 
 struct ControlGroup {
   std::filesystem::path folder;
-  bool unified;  // of version 2
+  bool unified;  // whether the group is of cgroup version 2
 };
 
-// The process's Linux control groups for a controller such as "cpu", and their ancestors.
+// Returns the process's groups for a controller such as "cpu", and their ancestors. `root` stands for "/".
 std::vector<ControlGroup> control_groups(const std::string& controller, const std::filesystem::path& root);
 
 }  // namespace frond

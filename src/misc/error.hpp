@@ -1,3 +1,4 @@
+// Builds messages, and throws frond::Error.
 #pragma once
 
 #include <frond/error.hpp>
@@ -7,6 +8,7 @@
 
 namespace frond {
 
+// Prints the parts one after another, with reals to three digits, whatever the application's locale.
 template <class... Parts> std::string join(const Parts&... parts) {
   std::ostringstream text;
   text.imbue(std::locale::classic());

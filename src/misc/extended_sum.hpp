@@ -14,14 +14,17 @@ template <> class ExtendedSum<double> {
   FROND_HOST_DEVICE void add_product(double a, double b) {
     // Written as a * b, the product could be fused into the sum below, which must see it rounded.
     const double product = std::fma(a, b, 0.0);
-    const double sum = sum_ + product, taken = sum - sum_;
+    // Knuth's TwoSum gives the sum's rounding error, and a fused multiply-add gives the product's.
+    const double sum = sum_ + product;
+    const double taken = sum - sum_;
     error_ += std::fma(a, b, -product) + ((sum_ - (sum - taken)) + (product - taken));
     sum_ = sum;
   }
   FROND_HOST_DEVICE double value() const { return sum_ + error_; }
 
  private:
-  double sum_, error_ = 0;
+  double sum_;
+  double error_ = 0;  // the rounding errors so far
 };
 
 template <> class ExtendedSum<Complex<double>> {
@@ -37,7 +40,8 @@ template <> class ExtendedSum<Complex<double>> {
   FROND_HOST_DEVICE Complex<double> value() const { return {re_.value(), im_.value()}; }
 
  private:
-  ExtendedSum<double> re_, im_;
+  ExtendedSum<double> re_;
+  ExtendedSum<double> im_;
 };
 
 }  // namespace frond

@@ -1,3 +1,4 @@
+// Lists the members of the reports by name, for the command and the bindings.
 #include <array>
 #include <frond/fields.hpp>
 

@@ -1,3 +1,4 @@
+// How much host memory the process may still take.
 #pragma once
 
 #include <filesystem>
@@ -7,10 +8,11 @@
 
 namespace frond {
 
-// The bytes that the machine and the process's control groups have left, if Linux tells. File caches count as free.
+// Returns the bytes that the machine and the process's control groups have left, or nothing if Linux does not tell.
+// File caches count as free. `root` stands for "/".
 std::optional<Offset> available_host_memory(const std::filesystem::path& root = "/");
 
-// Fails if fewer are available. The kernel might grant them all the same, and later kill the process.
+// Fails if so many bytes are not available. The kernel might grant them all the same, and later kill the process.
 void require_host_memory(Offset bytes);
 
 }  // namespace frond

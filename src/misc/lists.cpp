@@ -1,3 +1,4 @@
+// Builds lists and permutations in parallel.
 #include "misc/lists.hpp"
 
 #include "misc/buckets.hpp"

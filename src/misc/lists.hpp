@@ -8,6 +8,7 @@
 
 namespace frond {
 
+// List k is items[starts[k]] to items[starts[k + 1] - 1].
 struct Lists {
   Array<Index> starts;
   Array<Index> items;

@@ -13,7 +13,7 @@ inline std::string market_banner(const char* layout, bool complex, const char* s
   return join("%%MatrixMarket matrix ", layout, complex ? " complex " : " real ", symmetry, '\n');
 }
 
-// Ends a line with one value, or its two parts, in the fewest digits that read back to the same bits.
+// Appends one value, or its two parts, and a newline. It uses the fewest digits that read back to the same bits.
 template <class R> void append_market_value(std::string& text, const R* parts, bool complex) {
   std::array<char, 32> digits{};
   for (int part = 0; part <= int(complex); ++part) {

@@ -1,3 +1,4 @@
+// Calls the application's progress and trace functions.
 #include "misc/monitor.hpp"
 
 #include <algorithm>
@@ -20,7 +21,7 @@ double Monitor::now() {
 }
 
 void Monitor::record(const Span& span) const noexcept {
-  const std::scoped_lock lock(turn_);
+  const std::scoped_lock lock(trace_mutex_);
   options_.trace(span);
 }
 

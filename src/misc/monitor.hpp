@@ -8,23 +8,25 @@ namespace frond {
 
 class Monitor {
  public:
-  // The options must outlive it.
+  // The options must outlive the monitor.
   explicit Monitor(const Options& options) : options_(options) {}
 
   bool reports() const { return bool(options_.progress); }
-  // On the caller's thread alone. Throws if the caller cancels.
+  // Reports progress, and throws if the application cancels. Only the thread that called the solver may call this.
   void report(Phase phase, double fraction = 0) const;
 
   bool traces() const { return bool(options_.trace); }
+  // Seconds on a steady clock.
   static double now();
+  // Passes a span to the trace function. Any thread may call this, and the calls take turns.
   void record(const Span& span) const noexcept;
 
  private:
   const Options& options_;
-  mutable std::mutex turn_;
+  mutable std::mutex trace_mutex_;
 };
 
-// Records its own lifetime, if there is a monitor that traces.
+// Records its own lifetime as a span, if it is given a monitor that traces.
 class Traced {
  public:
   Traced(const Monitor* monitor, const char* name, Span::Track track = Span::Track::call, int number = 0)
@@ -33,7 +35,9 @@ class Traced {
   Traced(const Traced&) = delete;
   Traced& operator=(const Traced&) = delete;
   ~Traced() {
-    if (monitor_) span_.end = Monitor::now(), monitor_->record(span_);
+    if (!monitor_) return;
+    span_.end = Monitor::now();
+    monitor_->record(span_);
   }
 
  private:

@@ -14,7 +14,7 @@
 
 namespace frond {
 
-// One of a few words. The first word for a value is its name, and later ones are synonyms.
+// The value is one of a few words. The first word for a value is its name, and later ones are synonyms.
 template <class T> struct WordSyntax {
   std::vector<std::pair<std::string_view, T>> words;
 
@@ -36,8 +36,10 @@ template <class T> struct WordSyntax {
   }
 };
 
+// The value is a number within a range.
 template <class T> struct NumberSyntax {
-  T least, greatest;
+  T least;
+  T greatest;
 
   std::optional<T> parse(std::string_view text) const {
     if (text.starts_with('+')) text.remove_prefix(1);
@@ -53,20 +55,23 @@ template <class T> struct NumberSyntax {
   std::string values() const { return show(least) + " to " + show(greatest); }
 };
 
-// The one syntax that takes its text as it was given.
+// The value is a path. This is the only syntax whose text is not normalized.
 struct PathSyntax {
   static std::optional<std::string> parse(std::string_view text) { return std::string(text); }
   static std::string show(const std::string& path) { return path; }
   static std::string values() { return "a folder"; }
 };
 
+// The value is a number of bytes, with an optional decimal or binary prefix.
 struct BytesSyntax {
   static std::optional<std::int64_t> parse(std::string_view text) {
     double unit = 1;
     const double base = text.ends_with("ib") ? 1024 : 1000;
     text.remove_suffix(text.ends_with("ib") ? 2 : text.ends_with('b') ? 1 : 0);
-    if (const auto power = text.empty() ? text.npos : std::string_view("kmgt").find(text.back()); power != text.npos)
-      unit = std::pow(base, power + 1), text.remove_suffix(1);
+    if (const auto power = text.empty() ? text.npos : std::string_view("kmgt").find(text.back()); power != text.npos) {
+      unit = std::pow(base, power + 1);
+      text.remove_suffix(1);
+    }
     if (text.ends_with(' ')) text.remove_suffix(1);
     const auto count = NumberSyntax<double>{0, 1e18 / unit}.parse(text);
     return count ? std::optional(std::int64_t(std::ceil(*count * unit))) : std::nullopt;

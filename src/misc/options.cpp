@@ -15,19 +15,27 @@ namespace {
 
 constexpr std::string_view variable_prefix = "FROND_";
 
-// Letter case, surrounding blanks and the choice between '-' and '_' carry no meaning. No locale has a say.
+// Trims the text, lowers its case and turns '_' into '-', since none of those carries meaning. It ignores the locale.
 std::string normalized(std::string_view text) {
   std::string result(text.substr(std::min(text.find_first_not_of(" \t"), text.size())));
   result.erase(result.find_last_not_of(" \t\r\n") + 1);
-  for (char& c : result) c = c == '_' ? '-' : 'A' <= c && c <= 'Z' ? char(c - 'A' + 'a') : c;
+  for (char& c : result) {
+    if (c == '_') c = '-';
+    if ('A' <= c && c <= 'Z') c = char(c - 'A' + 'a');
+  }
   return result;
 }
 
+// The name of an option's environment variable.
 std::string variable_for(std::string name) {
-  for (char& c : name) c = c == '-' ? '_' : 'a' <= c && c <= 'z' ? char(c - 'a' + 'A') : c;
+  for (char& c : name) {
+    if (c == '-') c = '_';
+    if ('a' <= c && c <= 'z') c = char(c - 'a' + 'A');
+  }
   return std::string(variable_prefix) + name;
 }
 
+// A row of the table: an option's description, and the functions that read and write its member of Options.
 struct Option : OptionInfo {
   template <class T, class Syntax>
   Option(const char* name, T Options::*member, const Syntax& syntax, const char* help)
@@ -39,6 +47,7 @@ struct Option : OptionInfo {
           return value.has_value();
         }) {}
 
+  // `source` names the flag or the variable in the message for a bad value.
   void set(Options& options, std::string_view text, std::string_view source) const {
     if (!parse(options, text)) fail(ErrorCode::invalid_option, source, " cannot be '", text, "': it takes ", values);
   }
@@ -95,7 +104,7 @@ WordSyntax<Switch> automatic_switches() {
   return syntax;
 }
 
-// Built at each use, so that it outlives any solver, even one in a static object.
+// The table is built at each use, so that even the destructor of a static solver can use it.
 std::vector<Option> table() {
   return {
       {"kind", &Options::kind, kinds(),
@@ -129,19 +138,22 @@ std::vector<Option> table() {
        "0 chooses by the size of each front."},
       {"gpu-aware-mpi", &Options::gpu_aware_mpi, automatic_switches(),
        "Whether MPI is given device buffers. auto does so if MPI says that it takes them and a trial transfer agrees, "
-       "and "
-       "otherwise stages them through pinned memory. on makes that an error."},
+       "and otherwise stages them through pinned memory. on makes that an error."},
   };
 }
 
-// Levenshtein's: the fewest insertions, deletions and substitutions that turn a into b.
+// The Levenshtein distance: the fewest insertions, deletions and substitutions that turn a into b.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j)
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
+    std::size_t diagonal = row[0];
+    ++row[0];
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t substituted = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({row[j] + 1, row[j - 1] + 1, substituted});
+    }
   }
   return row.back();
 }

@@ -1,4 +1,5 @@
-// Loops and tasks on OpenMP threads. No exception may leave a parallel region, so these carry it out.
+// Parallel loops on OpenMP threads. No exception may leave a parallel region, so these catch the first one and throw it
+// again after the region.
 #pragma once
 
 #include <omp.h>
@@ -33,7 +34,8 @@ class FirstException {
   std::exception_ptr exception_;
 };
 
-// Calls body(begin, end, thread) on consecutive ranges of `grain` items; they do not depend on the thread count.
+// Calls body(begin, end, thread) on consecutive ranges of `grain` items. The ranges do not depend on the number of
+// threads, and `thread` is below `threads`.
 template <class I, class Body> void parallel_ranges(int threads, I count, decltype(+count) grain, Body body) {
   if (threads == 1 || count <= grain) {
     for (I begin = 0; begin < count; begin += std::min(grain, count - begin))
@@ -51,6 +53,7 @@ template <class I, class Body> void parallel_ranges(int threads, I count, declty
   failure.rethrow();
 }
 
+// Calls body(i) for each i below the count. A thread takes `grain` of them at a time.
 template <class I, class Body> void parallel_for(int threads, I count, decltype(+count) grain, Body body) {
   parallel_ranges(threads, count, grain, [&](I begin, I end, int /*thread*/) {
     for (I i = begin; i < end; ++i) body(i);

@@ -1,3 +1,4 @@
+// Parallel prefix sums, which turn the sizes of lists into their starts.
 #pragma once
 
 #include <numeric>
@@ -8,8 +9,8 @@
 
 namespace frond {
 
-// Turns the sizes in all elements but the last into starts, and the last into the end. Returns that total, so that the
-// caller can tell whether it fits.
+// An exclusive prefix sum in place. All elements but the last hold sizes on entry and starts on return, and the last
+// receives the total. The total is also returned in 64 bits, so that the caller can tell whether it fits an I.
 template <class I> Offset sizes_to_starts(Array<I>& sizes, int threads) {
   constexpr Offset grain = 1 << 15;
   const Offset count = Offset(sizes.size()) - 1;
@@ -30,7 +31,7 @@ template <class I> Offset sizes_to_starts(Array<I>& sizes, int threads) {
   return before.back();
 }
 
-// The starts of `count` lists, of which list i has size(i) items.
+// Returns the starts of `count` lists, and then their end, where list i has size(i) items.
 template <class I = Index, class Size> Array<I> starts_of(int threads, Index count, Size size) {
   Array<I> starts(std::size_t(count) + 1);
   parallel_for(threads, count, 4096, [&](Index i) { starts[i] = I(size(i)); });

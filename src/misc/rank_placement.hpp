@@ -1,4 +1,4 @@
-// Where a process runs, in a form that can be sent as it is.
+// Where an MPI rank runs: its host, cores and GPU. The types are plain bytes, so that ranks can send them as they are.
 #pragma once
 
 #include <array>
@@ -8,8 +8,15 @@
 
 namespace frond {
 
-// What names a solver's GPU, in the order of precedence.
-enum class GpuRule { option, data, application, launcher, communicator, first };
+// The rule that chose a solver's GPU. An earlier rule takes precedence.
+enum class GpuRule {
+  option,        // the options name it
+  data,          // it holds the caller's arrays
+  application,   // the application has set it
+  launcher,      // it follows from the local rank that the launcher gives
+  communicator,  // it follows from the rank within the node
+  first,         // it is the first that is visible
+};
 
 struct GpuChoice {
   int device = none;
@@ -17,9 +24,15 @@ struct GpuChoice {
 };
 
 // Whether MPI is given device buffers, or why not.
-enum class DeviceMessages { not_needed, switched_off, not_offered, garbled, direct };
+enum class DeviceMessages {
+  not_needed,    // no rank has a GPU
+  switched_off,  // the option gpu-aware-mpi is off
+  not_offered,   // MPI does not offer to take them
+  garbled,       // a trial transfer arrived garbled
+  direct,        // MPI is given them
+};
 
-// Cut short if need be.
+// A string of fixed size. Longer text is cut short.
 struct ShortText {
   std::array<char, 256> letters{};
 
@@ -36,13 +49,14 @@ struct DeviceState {
 
 struct RankPlacement {
   ShortText host;
-  int cores = 0, threads = 0;
-  bool is_pinned = false;  // to one core, while the node has more for each rank
+  int cores = 0;
+  int threads = 0;
+  bool is_pinned = false;  // whether the rank is bound to one core, though the node has more for each rank
 
   GpuChoice gpu;
   ShortText why_no_gpu;
   DeviceState device;
-  int sharers = 0;  // the ranks on that GPU
+  int sharers = 0;  // how many ranks use this GPU
   DeviceMessages messages = DeviceMessages::not_needed;
 };
 

@@ -10,9 +10,11 @@
 
 namespace frond {
 
-// Laid out as std::complex, which device code cannot use. It is trivial, and its product has no branch for NaN.
+// A complex number with the layout of std::complex, which device code cannot use. The type is trivial, and its product
+// has no branch for NaN.
 template <class R> struct Complex {
-  R re, im;
+  R re;
+  R im;
 
   Complex() = default;
   FROND_HOST_DEVICE constexpr Complex(R re, R im = 0) : re(re), im(im) {}
@@ -32,9 +34,18 @@ template <class R> struct Complex {
     const Complex unit = b / size;
     return a / size * Complex(unit.re, -unit.im) / (unit.re * unit.re + unit.im * unit.im);
   }
-  FROND_HOST_DEVICE Complex& operator+=(Complex b) { return *this = *this + b; }
-  FROND_HOST_DEVICE Complex& operator-=(Complex b) { return *this = *this - b; }
-  FROND_HOST_DEVICE Complex& operator*=(Complex b) { return *this = *this * b; }
+  FROND_HOST_DEVICE Complex& operator+=(Complex b) {
+    *this = *this + b;
+    return *this;
+  }
+  FROND_HOST_DEVICE Complex& operator-=(Complex b) {
+    *this = *this - b;
+    return *this;
+  }
+  FROND_HOST_DEVICE Complex& operator*=(Complex b) {
+    *this = *this * b;
+    return *this;
+  }
   FROND_HOST_DEVICE friend bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
 };
 
@@ -55,7 +66,7 @@ template <class R> struct ScalarTraits<std::complex<R>> : ScalarTraits<Complex<R
 
 template <class T> using Real = typename ScalarTraits<T>::Real;
 template <class T> using Wide = typename ScalarTraits<T>::Wide;          // T in double precision
-template <class T> using Internal = typename ScalarTraits<T>::Internal;  // for a type of the public interface
+template <class T> using Internal = typename ScalarTraits<T>::Internal;  // T with Complex in place of std::complex
 template <class T> constexpr bool is_complex = !std::is_same_v<T, Real<T>>;
 template <class T> constexpr Real<T> epsilon = std::numeric_limits<Real<T>>::epsilon();
 
@@ -82,7 +93,7 @@ template <class T> FROND_HOST_DEVICE Real<T> magnitude(T x) {
     return std::fabs(x);
 }
 
-// Within a factor sqrt(2) above the magnitude, and much cheaper: for comparing pivots.
+// |re| + |im|, for comparing pivots. It is much cheaper than the magnitude, and at most sqrt(2) times as large.
 template <class T> FROND_HOST_DEVICE Real<T> rough_magnitude(T x) {
   if constexpr (is_complex<T>)
     return std::fabs(x.re) + std::fabs(x.im);

@@ -1,10 +1,11 @@
+// A timer for the phases of a solve.
 #pragma once
 
 #include <chrono>
 
 namespace frond {
 
-// Wall time since construction.
+// Measures the wall time since its construction.
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }

@@ -17,7 +17,8 @@ template <class Body> void task_for(Index count, bool worth_sharing, Body body) 
   failure.rethrow();
 }
 
-// Consecutive ranges of nearly equal size that cover a count. They do not depend on the thread count.
+// Cuts a range of items into consecutive chunks of nearly equal size. Their number depends on the estimated `work`, and
+// not on the number of threads.
 class Chunks {
  public:
   Chunks(Index items, Offset work) : items_(items), count_(Index(std::clamp<Offset>(work / least_work, 1, most))) {}
@@ -25,12 +26,12 @@ class Chunks {
   Index count() const { return count_; }
   Index begin(Index chunk) const { return Index(Offset{items_} * chunk / count_); }
 
-  // Calls body(chunk, begin, end) on each, as tasks.
+  // Calls body(chunk, begin, end) on each chunk, as tasks, and waits for them.
   template <class Body> void for_each(Body body) const {
     task_for(count_, true, [&](Index chunk) { body(chunk, begin(chunk), begin(chunk + 1)); });
   }
 
-  static constexpr Index most = 32;
+  static constexpr Index most = 32;  // the largest number of chunks
 
  private:
   static constexpr Offset least_work = 1 << 17;

@@ -1,3 +1,6 @@
+// Decides the size of each parallel region. It guards against three hazards, in the order of this file: forks, threads
+// that cannot start, and cores that are busy.
+//
 // The library, its modules and the command each have a copy of this file's state, and all share OpenMP's threads with
 // the application. So no copy assumes that it has seen all the regions.
 #include "misc/team_size.hpp"
@@ -29,30 +32,30 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Two callers must not both count on the same room for threads.
-std::mutex starting;
+// Held while a pool grows, so that two callers do not both count on the same room for threads.
+std::mutex pool_growth_mutex;
 
-// Whether this thread must do without a team for good.
-thread_local bool is_alone = false;
+// Set in a forked child that has inherited a pool without its threads. This thread can then never have a team.
+thread_local bool is_serial_for_good = false;
 
-// A child can use only the pool of the thread that forks. OpenMP ends that pool on request, unless the thread is inside
-// a region, and both processes start another when they need one.
+// In a child, only the pool of the thread that forked matters. OpenMP ends that pool on request, unless the thread is
+// inside a region, and each process then starts a new one when it needs one.
 thread_local bool has_ended_pool = false;
 
 void before_fork() {
-  has_ended_pool = !is_alone && omp_pause_resource_all(omp_pause_soft) == 0;
-  starting.lock();
+  has_ended_pool = !is_serial_for_good && omp_pause_resource_all(omp_pause_soft) == 0;
+  pool_growth_mutex.lock();
 }
 
 void in_child() {
-  starting.unlock();
-  is_alone = !has_ended_pool;
+  pool_growth_mutex.unlock();
+  is_serial_for_good = !has_ended_pool;
 }
 
 [[maybe_unused]] const int fork_handlers = pthread_atfork(
-    before_fork, [] { starting.unlock(); }, in_child);
+    before_fork, [] { pool_growth_mutex.unlock(); }, in_child);
 
-// The bytes that the environment asks for OpenMP's stacks, or zero. OpenMP too reads them as it loads.
+// The stack size that the environment asks of OpenMP, in bytes, or zero. It is read at load time, as OpenMP reads it.
 const std::size_t requested_stack = []() -> std::size_t {
   for (const char* name : {"OMP_STACKSIZE", "GOMP_STACKSIZE"}) {
     const char* text = std::getenv(name);
@@ -66,8 +69,8 @@ const std::size_t requested_stack = []() -> std::size_t {
   return 0;
 }();
 
-// How many of so many threads can be alive at once.
-int count_starts(int count, const pthread_attr_t& attributes) {
+// Tries to have `count` threads alive at once, and returns how many started.
+int count_startable_threads(int count, const pthread_attr_t& attributes) {
   std::vector<pthread_t> threads(count);
   std::mutex gate;
   const auto pass = [](void* mutex) -> void* {
@@ -82,10 +85,10 @@ int count_starts(int count, const pthread_attr_t& attributes) {
   return started;
 }
 
-// The size to which a team can grow. Its workers leave at least as much address space free as they take, and under a
-// limit on threads they take half of those that are left.
-int size_with_room(int size, int wanted) {
-  constexpr std::size_t arena_bytes = std::size_t{64} << 20;  // of malloc, for each thread
+// Returns the size, up to `wanted`, to which a team of `size` can safely grow. The workers leave at least as much
+// address space free as they take. Under a limit on threads, they take half of those that are left.
+int largest_safe_size(int size, int wanted) {
+  constexpr std::size_t arena_bytes = std::size_t{64} << 20;  // what malloc reserves for each thread
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   if (requested_stack > 0) pthread_attr_setstacksize(&attributes, requested_stack);
@@ -94,7 +97,7 @@ int size_with_room(int size, int wanted) {
   int added = wanted - size;
   while (added > 0 && !has_address_space((size - 1 + 2 * added) * (stack_bytes + arena_bytes))) added /= 2;
   try {
-    const int started = added > 0 ? count_starts(added + 1, attributes) : 0;
+    const int started = added > 0 ? count_startable_threads(added + 1, attributes) : 0;
     if (started <= added) added = started / 2;
   } catch (const std::bad_alloc&) {
     added = 0;
@@ -103,23 +106,24 @@ int size_with_room(int size, int wanted) {
   return size + added;
 }
 
-// OpenMP keeps a pool of workers for each calling thread, and ends those that a region leaves out, whoever opens it.
-// The workers hold copies of their caller's token, whose count thus tells how many are left.
+// OpenMP keeps a pool of workers for each calling thread, and ends those that a region leaves out, whoever opens that
+// region. To learn how many are left, each worker holds a copy of its caller's token, and the caller reads the use
+// count.
 using Token = std::shared_ptr<char>;
 
-// A thread_local token would register its destructor under the loader's lock, which the caller holds if it solves while
-// its own library is being loaded.
+// The token is kept under a pthread key. A thread_local token would register its destructor under the loader's lock,
+// which the caller already holds if it solves while its own library is being loaded.
 pthread_key_t token_key;
 bool has_token_key = pthread_key_create(&token_key, [](void* token) { delete static_cast<Token*>(token); }) == 0;
 
-// Workers may outlive this code.
+// Workers may outlive this library, and must not then call the key's destructor.
 [[gnu::destructor]] void delete_token_key() {
   if (std::exchange(has_token_key, false)) pthread_key_delete(token_key);
 }
 
 Token* own_token() { return has_token_key ? static_cast<Token*>(pthread_getspecific(token_key)) : nullptr; }
 
-// Gives this thread a copy of the token, or a new one for null. Returns whether there was memory for that.
+// Gives this thread a copy of the token, or a new token if `original` is null. Returns false if that fails.
 bool hold_token(const Token* original) {
   try {
     const Token* const previous = own_token();
@@ -138,39 +142,41 @@ int token_holders() {
   return token ? int(token->use_count()) : 1;
 }
 
-thread_local int pool_size = 1;               // at most, with the caller
-thread_local Clock::time_point next_attempt;  // to grow, after one has fallen short
+// An upper bound on the threads in this caller's pool, the caller included.
+thread_local int pool_size = 1;
+// After the pool has failed to grow as far as wanted, it is not tried again before this time.
+thread_local Clock::time_point next_attempt;
 
-// Starts the workers at once, while there is known to be room. The C library aborts if it cannot allocate a thread's
-// variables on their first use, so they also use those for exceptions.
+// Starts the workers now, while there is known to be room, and returns the size of the pool. The C library aborts if it
+// cannot allocate a thread's thread-local variables on their first use, so each worker touches them here.
 int start_pool(int size) {
   if (!hold_token(nullptr)) return 1;
   const Token* const callers = own_token();
 #pragma omp parallel num_threads(size)
   if (omp_get_thread_num() > 0) {
-    std::ignore = std::current_exception();
+    std::ignore = std::current_exception();  // this allocates the C++ runtime's variables for exceptions
     hold_token(callers);
-    pool_size = 1;  // which allocates the variables of this library
+    pool_size = 1;  // this allocates the variables of this library
   }
   return token_holders();
 }
 
-// As many of the wanted threads as OpenMP has, or can start.
-int startable(int wanted, Clock::time_point now) {
-  if (omp_get_level() > 0) return size_with_room(1, wanted);  // since a nested region has no pool
+// Returns how many of the wanted threads OpenMP has or can start, and grows the pool if need be.
+int ensure_pool(int wanted, Clock::time_point now) {
+  if (omp_get_level() > 0) return largest_safe_size(1, wanted);  // a nested region has no pool
   pool_size = std::min(pool_size, token_holders());
   if (wanted > pool_size && now >= next_attempt) {
-    const std::lock_guard lock(starting);
-    if (const int size = size_with_room(pool_size, wanted); size > pool_size) pool_size = start_pool(size);
+    const std::lock_guard lock(pool_growth_mutex);
+    if (const int size = largest_safe_size(pool_size, wanted); size > pool_size) pool_size = start_pool(size);
     if (pool_size < wanted) next_attempt = now + 1s;
   }
   pool_size = std::min(pool_size, wanted);
   return pool_size;
 }
 
-// The share of its time since the last call that this thread has waited for a core. It is zero if that is too little
-// to matter, or if the kernel does not tell.
-double share_without_core() {
+// Returns the fraction of its time since the last call that this thread has waited for a core. The result is zero if
+// the wait is too short to matter, or if the kernel does not tell.
+double fraction_waiting_for_core() {
   thread_local double ran_before = 0;
   thread_local double waited_before = 0;
   const int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
@@ -189,63 +195,65 @@ double share_without_core() {
 }
 
 // Limits a caller's teams for a while, once their threads have kept waiting for cores.
-class Crowding {
+class CoreContention {
  public:
-  int limit(int wanted, Clock::time_point now) const { return now < end_ ? std::min(wanted, limit_) : wanted; }
+  int limit(int wanted, Clock::time_point now) const { return now < limit_expiry_ ? std::min(wanted, limit_) : wanted; }
 
-  // A region that has waited for a core is slow, so fast ones never lead to a look at the threads.
+  // A region that has waited for a core is slow, so only slow regions count toward the next measurement.
   void note_region(int threads, Clock::duration time) {
     if (time < 500us) return;
     slow_time_ += time;
     if (slow_time_ < 10ms) return;
     slow_time_ = {};
-    look(threads);
+    measure(threads);
   }
 
  private:
-  static constexpr Clock::duration shortest_hold = 200ms;
-  static constexpr Clock::duration longest_hold = 3200ms;
+  static constexpr Clock::duration shortest_duration = 200ms;
+  static constexpr Clock::duration longest_duration = 3200ms;
 
-  // One late wake-up is normal on idle cores, so it takes two bad looks in a row.
-  void look(int threads) {
+  // Asks each thread how long it has waited. One late wake-up is normal on idle cores, so a limit takes two bad
+  // measurements in a row. Each further one doubles the time for which the limit holds.
+  void measure(int threads) {
     double missing_cores = 0;
 #pragma omp parallel num_threads(threads) reduction(+ : missing_cores)
-    missing_cores += share_without_core();
+    missing_cores += fraction_waiting_for_core();
     const Clock::time_point now = Clock::now();
-    if (missing_cores > 0 && was_crowded_) {
+    if (missing_cores > 0 && was_contended_) {
       limit_ = std::max(threads - int(std::ceil(missing_cores)), 1);
-      end_ = now + hold_;
-      hold_ = std::min(2 * hold_, longest_hold);
-    } else if (missing_cores == 0 && now >= end_) {
-      hold_ = std::max(hold_ / 2, shortest_hold);
+      limit_expiry_ = now + limit_duration_;
+      limit_duration_ = std::min(2 * limit_duration_, longest_duration);
+    } else if (missing_cores == 0 && now >= limit_expiry_) {
+      limit_duration_ = std::max(limit_duration_ / 2, shortest_duration);
     }
-    was_crowded_ = missing_cores > 0;
+    was_contended_ = missing_cores > 0;
   }
 
-  Clock::duration slow_time_{};
-  bool was_crowded_ = false;
+  Clock::duration slow_time_{};  // the time in slow regions since the last measurement
+  bool was_contended_ = false;
   int limit_ = 1;
-  Clock::time_point end_;
-  Clock::duration hold_ = shortest_hold;
+  Clock::time_point limit_expiry_;
+  Clock::duration limit_duration_ = shortest_duration;
 };
 
-thread_local Crowding crowding;
+thread_local CoreContention contention;
 
 }  // namespace
 
 TeamSize::TeamSize(int wanted, double seconds) noexcept {
-  if (wanted <= 1 || is_alone) return;
+  if (wanted <= 1 || is_serial_for_good) return;
   const Clock::time_point now = Clock::now();
-  // A long region loses little at its one barrier, and would keep a small team after the cores had become free.
+  // A long region is exempt from the limit. It loses little at its one barrier, and it would keep its small team after
+  // the cores had become free.
   constexpr double long_seconds = 0.05;
-  if (seconds < long_seconds * wanted) wanted = crowding.limit(wanted, now);
+  if (seconds < long_seconds * wanted) wanted = contention.limit(wanted, now);
   wanted = std::min(wanted, most_threads());
-  if (wanted > 1) threads_ = startable(wanted, now);
+  if (wanted > 1) threads_ = ensure_pool(wanted, now);
   start_ = now;
 }
 
 TeamSize::~TeamSize() {
-  if (threads_ > 1 && omp_get_level() == 0) crowding.note_region(threads_, Clock::now() - start_);
+  if (threads_ > 1 && omp_get_level() == 0) contention.note_region(threads_, Clock::now() - start_);
 }
 
 }  // namespace frond

@@ -6,7 +6,8 @@
 
 namespace frond {
 
-// Lives as long as one parallel region, whose results must not depend on the size.
+// Create one just before a parallel region, and keep it until the region ends. It may grant fewer threads than were
+// wanted, so the region's results must not depend on their number.
 class TeamSize {
  public:
   // `seconds` estimates the work on one thread, for a region that may run for long without a barrier.

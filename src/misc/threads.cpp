@@ -1,3 +1,4 @@
+// Asks OpenMP, the affinity mask and the control groups how many cores there are.
 #include "misc/threads.hpp"
 
 #include <omp.h>
@@ -12,9 +13,11 @@
 namespace frond {
 namespace {
 
-// Version 2 gives both numbers in one file, and version 1 in two. No limit reads "max" or -1.
+// The CPU quota of one control group, in cores. Version 2 keeps the quota and its period in one file, and version 1 in
+// two. A group without a limit says "max" or -1.
 std::optional<int> quota_of(const std::filesystem::path& group, bool unified) {
-  std::int64_t quota = 0, period = 0;
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
   if (unified) {
     std::ifstream(group / "cpu.max") >> quota >> period;
   } else {
@@ -57,7 +60,8 @@ int default_threads() {
 
 int most_threads() { return omp_get_active_level() >= omp_get_max_active_levels() ? 1 : omp_get_thread_limit(); }
 
-// Asking for the caller's own partition of the places would make GNU OpenMP pin a thread that it has not met before.
+// This reads all places, because asking for the caller's own partition of them would make GNU OpenMP pin a thread that
+// it has not met before.
 cpu_set_t usable_cores() {
   if (!openmp_pins_threads()) return affinity_mask();
   cpu_set_t cores{};

@@ -1,3 +1,4 @@
+// How many threads, and which cores, the calling thread may use.
 #pragma once
 
 #include <sched.h>
@@ -7,17 +8,18 @@
 
 namespace frond {
 
-// OpenMP's choice, but no more than this caller's share of the usable cores and of the CPU quota.
+// The number of threads that OpenMP would choose, but no more than this caller's share of the usable cores and of the
+// CPU quota.
 int default_threads();
 
 // The most threads that OpenMP would grant this caller: one inside a parallel region, unless nesting is on.
 int most_threads();
 
-// The cores of the caller's affinity mask or, if OpenMP pins threads, of all its places. It has then narrowed the mask
-// to one place.
+// The cores of the caller's affinity mask. If OpenMP pins threads, it has narrowed that mask to one place, so the
+// result is then the cores of all its places.
 cpu_set_t usable_cores();
 
-// While it lives, a thread that OpenMP has pinned may run on all the usable cores.
+// While this object lives, a thread that OpenMP has pinned may run on all the usable cores.
 class Unpinned {
  public:
   Unpinned();
@@ -26,7 +28,7 @@ class Unpinned {
   ~Unpinned();
 
  private:
-  std::optional<cpu_set_t> pinned_;
+  std::optional<cpu_set_t> pinned_;  // the mask to restore
 };
 
 // The tightest CPU quota on the process's control groups and their ancestors, in cores, rounded up.

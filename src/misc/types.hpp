@@ -1,3 +1,4 @@
+// The integer types that the whole library uses.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,7 @@ namespace frond {
 using Index = std::int32_t;   // a row, a front, or an entry of A
 using Offset = std::int64_t;  // a count of, or a place among, the factors' entries or the fronts' rows
 
+// The index that stands for no row, front or entry.
 constexpr Index none = -1;
 
 template <class I> FROND_HOST_DEVICE constexpr I ceil_div(I count, decltype(+count) size) {

@@ -1,4 +1,4 @@
-// Waits that are too short to sleep through.
+// Spin-waits, for delays that are too short to sleep through.
 #pragma once
 
 #include <atomic>
@@ -15,12 +15,21 @@ inline void relax() {
 #endif
 }
 
-// Spins at first, then offers its core, which the awaited thread may need.
+// Waits until ready() is true. It spins at first, and then yields its core, which the awaited thread may need.
 template <class Ready> void wait_until(Ready ready) {
-  constexpr int patience = 500;
-  for (int tries = 0; !ready(); tries += tries < patience) tries < patience ? relax() : std::this_thread::yield();
+  constexpr int most_spins = 500;
+  int spins = 0;
+  while (!ready()) {
+    if (spins < most_spins) {
+      relax();
+      ++spins;
+    } else {
+      std::this_thread::yield();
+    }
+  }
 }
 
+// Waits until another thread has raised the counter to `count`.
 inline void wait_for(const std::atomic<Index>& counter, Index count) {
   wait_until([&] { return counter.load(std::memory_order_acquire) >= count; });
 }
