@@ -8,7 +8,8 @@ endif()
 set(FROND_PETSC_PACKAGE petsc CACHE STRING "The name under which pkg-config knows PETSc")
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET GLOBAL ${FROND_PETSC_PACKAGE}>=3.18)
-find_package(MPI COMPONENTS C)  # which PETSc's pkg-config file leaves out, and a PETSc without MPI does not need
+# PETSc's pkg-config file leaves out MPI. It is optional here, since PETSc may have been built without it.
+find_package(MPI COMPONENTS C)
 
 add_library(frond_petsc_dependencies INTERFACE)
 target_link_libraries(frond_petsc_dependencies INTERFACE frond::frond PkgConfig::PETSC)
@@ -18,7 +19,7 @@ endif()
 
 add_library(frond_petsc MODULE plug_in.cpp)
 target_link_libraries(frond_petsc PRIVATE frond_petsc_dependencies)
-# PetscFinalize closes it, but the OpenMP threads that it started live on.
+# PetscFinalize closes the plug-in, but the OpenMP threads that it started live on, so it must stay loaded.
 target_link_options(frond_petsc PRIVATE LINKER:-z,nodelete)
 set_target_properties(frond_petsc PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN
                       INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,4 +1,4 @@
-// The state behind one factored Mat.
+// The state behind one factored Mat: Frond's solver, its options, and the report of its latest solve.
 #pragma once
 
 #include <petscsys.h>
@@ -9,9 +9,9 @@ namespace frond::petsc {
 
 using Scalar = std::conditional_t<std::is_same_v<PetscScalar, PetscReal>, PetscReal, std::complex<PetscReal>>;
 
-class Factors {
+class FactorState {
  public:
-  explicit Factors(MPI_Comm communicator) : communicator_(communicator) {}
+  explicit FactorState(MPI_Comm communicator) : communicator_(communicator) {}
 
   bool is_distributed() const {
     PetscMPIInt ranks = 1;
@@ -26,7 +26,8 @@ class Factors {
   Solver<Scalar>& solver() { return solver_; }
   const std::vector<Field>& latest_solve() const { return latest_solve_; }
 
-  // `implied` is what the application's use of PETSc asks for a singular matrix. It counts unless the options say more.
+  // `implied` is the policy for a singular matrix that the application's use of PETSc implies. It holds unless the
+  // options name another. A change of policy needs a new solver.
   void factor(const MatrixView<Scalar>& a, OnSingular implied) {
     Options options = options_;
     if (options.singular == OnSingular::automatic) options.singular = implied;
@@ -45,7 +46,7 @@ class Factors {
  private:
   MPI_Comm communicator_;
   Options options_ = Options::defaults();
-  std::optional<OnSingular> policy_;  // with which the solver was made from those options
+  std::optional<OnSingular> policy_;  // the policy that the solver was made with; empty if it must be made anew
   Solver<Scalar> solver_{Options::defaults()};
   std::vector<Field> latest_solve_;
 };

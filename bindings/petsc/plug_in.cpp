@@ -14,7 +14,7 @@ namespace {
 constexpr PetscErrorCode success{};
 constexpr const char* solver_name = "frond";
 
-Factors& factors_of(Mat f) { return *static_cast<Factors*>(f->data); }
+FactorState& state_of(Mat f) { return *static_cast<FactorState*>(f->data); }
 
 PetscErrorCode code_for(ErrorCode code) {
   switch (code) {
@@ -46,12 +46,14 @@ template <class Work> PetscErrorCode guarded(Work work) {
   }
 }
 
-// The pattern is analyzed with the first values, which tell the kind.
+// This serves as PETSc's symbolic factorization, and only reads the -mat_frond_* options. The pattern is analyzed
+// later, with the first values, since those tell the kind of the matrix.
 PetscErrorCode read_options(Mat f) {
   std::map<std::string, std::string> named;
   PetscOptionsBegin(PetscObjectComm(PetscObject(f)), PetscObject(f)->prefix, "Frond options", "Mat");
   for (const OptionInfo& option : option_table()) {
-    std::string flag = option.name, value(256, '\0');
+    std::string flag = option.name;
+    std::string value(256, '\0');
     std::replace(flag.begin(), flag.end(), '-', '_');
     PetscBool given = PETSC_FALSE;
     PetscCall(PetscOptionsString(("-mat_frond_" + flag).c_str(), option.help.c_str(), option.values.c_str(),
@@ -62,7 +64,7 @@ PetscErrorCode read_options(Mat f) {
   return guarded([&] {
     Options options;
     for (const auto& [name, value] : named) options.set(name, value);
-    factors_of(f).set_options(options);
+    state_of(f).set_options(options);
   });
 }
 
@@ -71,15 +73,19 @@ bool is_numerical(const Error& error) {
          error.code() == ErrorCode::inaccurate;
 }
 
-// Whether it is the refusal of a NaN or an infinity. PETSc passes those on, to tell of a failure further in.
+// Whether the error is Frond's refusal of a NaN or an infinity. PETSc passes such values on, to signal a failure in an
+// inner solver.
 bool is_about_non_finite(const Error& error) {
   return error.code() == ErrorCode::invalid_input &&
          std::string_view(error.what()).find("not finite") != std::string::npos;
 }
 
-// An attached null space asks for least squares, since a Newton or Krylov residual leaves the range as it nears
-// roundoff. So does the shift that multigrid sets for its coarse level. The other shifts ask for a nearby nonsingular
-// matrix, as does SLEPc's spectral transformation, which only its prefix gives away.
+// The policy for a singular matrix that the application's use of PETSc implies:
+//
+// - An attached null space asks for least squares, since a Newton or Krylov residual leaves the range as it nears
+//   roundoff. So does the shift that multigrid sets for its coarse level.
+// - The other shifts ask for a nearby nonsingular matrix. So does SLEPc's spectral transformation, which can be
+//   recognized only by its options prefix.
 OnSingular implied_policy(Mat f, bool has_null_space, const MatFactorInfo* info) {
   const std::string prefix = std::string("_") + (PetscObject(f)->prefix ? PetscObject(f)->prefix : "");
   const auto shift = info ? MatFactorShiftType(info->shifttype) : MAT_SHIFT_NONE;
@@ -89,15 +95,17 @@ OnSingular implied_policy(Mat f, bool has_null_space, const MatFactorInfo* info)
   return shift == MAT_SHIFT_NONE ? OnSingular::automatic : OnSingular::perturb;
 }
 
-// A failure that other values might not meet is flagged, so that SNES and TS can recover, unless errors are asked for.
+// Factors this rank's rows. A failure that other values might avoid is flagged in the Mat rather than raised, so that
+// SNES and TS can recover, unless the application has asked for errors.
 PetscErrorCode factor_rows(Mat f, Mat a, const MatrixView<Scalar>& rows, const MatFactorInfo* info) {
-  MatNullSpace right = nullptr, left = nullptr;
+  MatNullSpace right = nullptr;
+  MatNullSpace left = nullptr;
   PetscCall(MatGetNullSpace(a, &right));
   PetscCall(MatGetTransposeNullSpace(a, &left));
   std::string flagged;
   PetscCall(guarded([&] {
     try {
-      factors_of(f).factor(rows, implied_policy(f, right || left, info));
+      state_of(f).factor(rows, implied_policy(f, right || left, info));
     } catch (const Error& error) {
       if (!(is_numerical(error) || is_about_non_finite(error)) || a->erroriffailure) throw;
       flagged = error.what();
@@ -109,7 +117,7 @@ PetscErrorCode factor_rows(Mat f, Mat a, const MatrixView<Scalar>& rows, const M
   return success;
 }
 
-// A new reference to this rank's rows, with the columns of the whole.
+// Sets `rows` to a sequential AIJ matrix of this rank's rows, with global column indices. The caller must destroy it.
 PetscErrorCode get_own_rows(Mat a, bool is_distributed, Mat* rows) {
   const MatType type = is_distributed ? MATMPIAIJ : MATSEQAIJ;
   PetscBool is_csr = PETSC_FALSE;
@@ -118,7 +126,8 @@ PetscErrorCode get_own_rows(Mat a, bool is_distributed, Mat* rows) {
   PetscCall(PetscObjectBaseTypeCompare(PetscObject(a), type, &is_csr));
   PetscCall(PetscObjectTypeCompare(PetscObject(a), MATMPIBAIJ, &is_blocked));
   if (is_blocked) {
-    // Before PETSc 3.20 its conversion counts as a change of the source, which would be factored again at each solve.
+    // Before PETSc 3.20, converting this type counts as a change of the source, which would then be factored again at
+    // each solve. So a copy is converted.
     PetscCall(MatDuplicate(a, MAT_COPY_VALUES, &whole));
     PetscCall(MatConvert(whole, type, MAT_INPLACE_MATRIX, &whole));
   } else {
@@ -133,10 +142,11 @@ PetscErrorCode get_own_rows(Mat a, bool is_distributed, Mat* rows) {
 PetscErrorCode factor_numeric(Mat f, Mat a, const MatFactorInfo* info) {
   PetscBool done = PETSC_FALSE;
   Mat plain = nullptr;
-  PetscCall(get_own_rows(a, factors_of(f).is_distributed(), &plain));
+  PetscCall(get_own_rows(a, state_of(f).is_distributed(), &plain));
 
   PetscInt n = 0;
-  const PetscInt *offsets = nullptr, *columns = nullptr;
+  const PetscInt* offsets = nullptr;
+  const PetscInt* columns = nullptr;
   const PetscScalar* values = nullptr;
   PetscCall(MatGetRowIJ(plain, 0, PETSC_FALSE, PETSC_FALSE, &n, &offsets, &columns, &done));
   PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "Frond cannot get the rows of the matrix");
@@ -151,30 +161,33 @@ PetscErrorCode factor_numeric(Mat f, Mat a, const MatFactorInfo* info) {
   return result;
 }
 
-// A column that fails gets an infinite x. That is enough for one whose b is not finite. Any other failure is flagged in
-// the PC, or raised if there is none to tell.
+// Solves, and after a failure solves column by column. A column that fails gets an infinite x, which is all that PETSc
+// expects if its b is not finite. Any other failure is flagged in the PC, or raised if there is no PC.
 void solve_columns(Mat f, DenseView<const Scalar> b, DenseView<Scalar> x, bool transposed) {
   try {
-    factors_of(f).solve(b, x, transposed);
+    state_of(f).solve(b, x, transposed);
   } catch (const Error& error) {
     const bool is_flagged = is_numerical(error) && applying_pc && !applying_pc->erroriffailure;
     if (!(is_flagged || is_about_non_finite(error)) || f->erroriffailure) throw;
     if (is_flagged) {
-      fail_present_solve(applying_pc);
+      flag_failed_solve(applying_pc);
       std::ignore = PetscInfo(f, "Frond: %s\n", error.what());
     }
-    if (b.columns == 1) return void(std::fill_n(x.data, x.rows, std::numeric_limits<PetscReal>::infinity()));
+    if (b.columns == 1) {
+      std::fill_n(x.data, x.rows, std::numeric_limits<PetscReal>::infinity());
+      return;
+    }
     for (std::int64_t j = 0; j < b.columns; ++j)
       solve_columns(f, {b.data + j * b.leading_dimension, b.rows}, {x.data + j * x.leading_dimension, x.rows},
                     transposed);
   }
 }
 
-PetscErrorCode solve_arrays(Mat f, PetscInt columns, const PetscScalar* b, PetscInt b_step, PetscScalar* x,
-                            PetscInt x_step, bool transposed) {
+PetscErrorCode solve_arrays(Mat f, PetscInt columns, const PetscScalar* b, PetscInt b_stride, PetscScalar* x,
+                            PetscInt x_stride, bool transposed) {
   return guarded([&] {
-    solve_columns(f, {reinterpret_cast<const Scalar*>(b), f->rmap->n, columns, b_step},
-                  {reinterpret_cast<Scalar*>(x), f->rmap->n, columns, x_step}, transposed);
+    solve_columns(f, {reinterpret_cast<const Scalar*>(b), f->rmap->n, columns, b_stride},
+                  {reinterpret_cast<Scalar*>(x), f->rmap->n, columns, x_stride}, transposed);
   });
 }
 
@@ -190,14 +203,15 @@ template <bool transposed> PetscErrorCode solve_vector(Mat f, Vec b, Vec x) {
 }
 
 template <bool transposed> PetscErrorCode solve_block(Mat f, Mat b, Mat x) {
-  PetscInt b_step = 0, x_step = 0;
+  PetscInt b_stride = 0;
+  PetscInt x_stride = 0;
   const PetscScalar* given = nullptr;
   PetscScalar* solution = nullptr;
-  PetscCall(MatDenseGetLDA(b, &b_step));
-  PetscCall(MatDenseGetLDA(x, &x_step));
+  PetscCall(MatDenseGetLDA(b, &b_stride));
+  PetscCall(MatDenseGetLDA(x, &x_stride));
   PetscCall(MatDenseGetArrayRead(b, &given));
   PetscCall(MatDenseGetArrayWrite(x, &solution));
-  const PetscErrorCode result = solve_arrays(f, b->cmap->N, given, b_step, solution, x_step, transposed);
+  const PetscErrorCode result = solve_arrays(f, b->cmap->N, given, b_stride, solution, x_stride, transposed);
   PetscCall(MatDenseRestoreArrayWrite(x, &solution));
   PetscCall(MatDenseRestoreArrayRead(b, &given));
   return result;
@@ -205,7 +219,7 @@ template <bool transposed> PetscErrorCode solve_block(Mat f, Mat b, Mat x) {
 
 PetscErrorCode get_inertia(Mat f, PetscInt* negative, PetscInt* zero, PetscInt* positive) {
   return guarded([&] {
-    const Inertia inertia = factors_of(f).solver().inertia();
+    const Inertia inertia = state_of(f).solver().inertia();
     if (negative) *negative = PetscInt(inertia.negative);
     if (zero) *zero = PetscInt(inertia.zero);
     if (positive) *positive = PetscInt(inertia.positive);
@@ -213,10 +227,11 @@ PetscErrorCode get_inertia(Mat f, PetscInt* negative, PetscInt* zero, PetscInt* 
 }
 
 PetscErrorCode get_info(Mat f, MatInfoType /*scope*/, MatInfo* info) {
-  const Report& report = factors_of(f).solver().report();
+  const Report& report = state_of(f).solver().report();
   *info = {};
   info->block_size = 1;
-  info->nz_allocated = info->nz_used = double(report.factor_entries);
+  info->nz_used = double(report.factor_entries);
+  info->nz_allocated = info->nz_used;
   info->memory = double(report.host_bytes + report.device_bytes);
   return success;
 }
@@ -231,7 +246,7 @@ PetscErrorCode view(Mat f, PetscViewer viewer) {
   PetscCall(PetscObjectTypeCompare(PetscObject(viewer), PETSCVIEWERASCII, &is_text));
   if (!is_text) return success;
   PetscCall(PetscViewerASCIIPrintf(viewer, "Frond's report:\n"));
-  for (const auto& list : {fields(factors_of(f).solver().report()), factors_of(f).latest_solve()})
+  for (const auto& list : {fields(state_of(f).solver().report()), state_of(f).latest_solve()})
     for (const Field& field : list) {
       std::ostringstream text;
       std::visit([&](const auto& value) { describe(text, value); }, field.value);
@@ -246,7 +261,7 @@ PetscErrorCode get_solver_type(Mat /*f*/, MatSolverType* type) {
 }
 
 PetscErrorCode destroy(Mat f) {
-  delete static_cast<Factors*>(f->data);
+  delete static_cast<FactorState*>(f->data);
   f->data = nullptr;
   return PetscObjectComposeFunction(PetscObject(f), "MatFactorGetSolverType_C", nullptr);
 }
@@ -254,7 +269,8 @@ PetscErrorCode destroy(Mat f) {
 void set_operations(_MatOps& ops) {
   ops.lufactorsymbolic = [](Mat f, Mat, IS, IS, const MatFactorInfo*) { return read_options(f); };
   ops.choleskyfactorsymbolic = [](Mat f, Mat, IS, const MatFactorInfo*) { return read_options(f); };
-  ops.lufactornumeric = ops.choleskyfactornumeric = factor_numeric;
+  ops.lufactornumeric = factor_numeric;
+  ops.choleskyfactornumeric = factor_numeric;
   ops.solve = solve_vector<false>;
   ops.solvetranspose = solve_vector<true>;
   ops.matsolve = solve_block<false>;
@@ -300,17 +316,20 @@ PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
   f->factortype = type;
   f->canuseordering = PETSC_FALSE;
   set_operations(*f->ops);
-  return guarded([&] { f->data = new Factors(communicator); });
+  return guarded([&] { f->data = new FactorState(communicator); });
 }
 
-// The layout of PETSc's objects depends on each of these.
-PetscErrorCode check_host() {
+// Checks that the running PETSc has the version, the index type and the scalar type that the plug-in was built for. The
+// layout of PETSc's objects depends on each of them.
+PetscErrorCode check_petsc_build() {
   PetscBool found = PETSC_FALSE;
   std::size_t index_bytes = 0;
   PetscDataType scalar = PETSC_DATATYPE_UNKNOWN;
   PetscCall(PetscDataTypeGetSize(PETSC_INT, &index_bytes));
   PetscCall(PetscDataTypeFromString("scalar", &scalar, &found));
-  std::int64_t major = 0, minor = 0;  // wide enough for any PetscInt
+  // These are wide enough for the PetscInt of any build.
+  std::int64_t major = 0;
+  std::int64_t minor = 0;
   PetscCall(PetscGetVersionNumber(reinterpret_cast<PetscInt*>(&major), reinterpret_cast<PetscInt*>(&minor), nullptr,
                                   nullptr));
   PetscCheck(
@@ -329,8 +348,9 @@ PetscErrorCode check_host() {
 
 extern "C" FROND_EXPORT PetscErrorCode PetscDLLibraryRegister_frond_petsc() {
   using namespace frond::petsc;
-  PetscCall(check_host());
-  PetscCall(MatInitializePackage());  // first, or Frond would become the default solver
+  PetscCall(check_petsc_build());
+  // PETSc's own solvers must be registered first, or Frond would become the default.
+  PetscCall(MatInitializePackage());
   for (const MatType matrix : {MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATMPIAIJ, MATMPIBAIJ, MATMPISBAIJ, MATNEST})
     for (const MatFactorType factor : {MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY})
       PetscCall(MatSolverTypeRegister(solver_name, matrix, factor, get_factor));

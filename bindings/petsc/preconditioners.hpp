@@ -8,11 +8,12 @@
 
 namespace frond::petsc {
 
-// Null during a solve that the application calls by itself.
+// The PC that is being applied. It is null during a MatSolve that the application calls directly.
 inline thread_local PC applying_pc = nullptr;
 
-// The factors are sound, so the flag is cleared when the next KSPSolve sets up the PC's blocks.
-inline void fail_present_solve(PC pc) {
+// Tells the PC that this solve has failed. The factors are still sound, so the flag is cleared when the next KSPSolve
+// sets up the PC's blocks.
+inline void flag_failed_solve(PC pc) {
   pc->failedreason = PC_FACTOR_NUMERIC_ZEROPIVOT;
   pc->ops->setuponblocks = [](PC failed) -> PetscErrorCode {
     Mat factors = nullptr;
@@ -25,7 +26,7 @@ inline void fail_present_solve(PC pc) {
   };
 }
 
-// Each type of PC has its own original functions.
+// Wraps PCLU or PCCHOLESKY. It is a template so that each type keeps its original functions in its own statics.
 template <bool cholesky> class WrappedPreconditioner {
  public:
   static PetscErrorCode install() {

@@ -5,7 +5,7 @@ find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# All but main(), for the tests.
+# This library holds everything but main(), so that the tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(frond_cli STATIC ${sources}

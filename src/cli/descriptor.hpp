@@ -1,3 +1,4 @@
+// File descriptors, and errors from system calls.
 #pragma once
 
 #include <unistd.h>
@@ -9,13 +10,13 @@
 
 namespace frond::cli {
 
-// Passes on the result of a system call, unless it says that the call failed.
+// Returns the result of a system call, or throws the text of errno if the result is negative.
 template <class Result> Result checked_call(Result result) {
   if (result < 0) reject(std::strerror(errno));
   return result;
 }
 
-// Owns the result of open() or its like.
+// Owns a file descriptor. The constructor takes the result of open() or dup(), and throws if that call failed.
 class Descriptor {
  public:
   explicit Descriptor(int number) : number_(checked_call(number)) {}

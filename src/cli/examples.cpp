@@ -1,3 +1,4 @@
+// Builds the matrices of the examples, by finite differences or finite elements.
 #include "cli/examples.hpp"
 
 #include <array>
@@ -10,10 +11,13 @@ namespace {
 
 using Point = std::array<int, 3>;
 
-Point moved(Point p, int axis, int step) { return p[axis] += step, p; }
+Point moved(Point p, int axis, int step) {
+  p[axis] += step;
+  return p;
+}
 
-// Points numbered along the first axis first.
-struct Grid {
+// A box of points, which are numbered from `first` on. The first axis varies fastest.
+struct PointGrid {
   Point sides;
   std::int64_t first = 1;
 
@@ -22,7 +26,7 @@ struct Grid {
   bool holds(Point p) const {
     return std::min({p[0], p[1], p[2]}) >= 0 && p[0] < sides[0] && p[1] < sides[1] && p[2] < sides[2];
   }
-  // Between -1 and 1.
+  // The point's coordinate along an axis, scaled to lie between -1 and 1.
   double coordinate(Point p, int axis) const { return 2 * (p[axis] + 1.0) / (sides[axis] + 1) - 1; }
 
   template <class Visit> void for_each(Visit visit) const {
@@ -32,10 +36,10 @@ struct Grid {
   }
 };
 
-Grid cube(int side) { return {{side, side, side}}; }
+PointGrid cube(int side) { return {{side, side, side}}; }
 
-// The upper triangle of second differences between zero boundary values, with this diagonal.
-template <class Diagonal> void add_laplacian(Entries& a, const Grid& grid, Diagonal diagonal) {
+// Adds the upper triangle of the finite-difference Laplacian with zero boundary values and the given diagonal.
+template <class Diagonal> void add_laplacian(Entries& a, const PointGrid& grid, Diagonal diagonal) {
   grid.for_each([&](Point p) {
     a.add(grid.number(p), grid.number(p), diagonal(p));
     for (int axis = 0; axis < 3; ++axis)
@@ -53,8 +57,9 @@ void poisson3d(Entries& a, int side) {
 
 // -div grad u - k^2 (1 + i s) u at ten points a wavelength, where s absorbs in a layer at the boundary.
 void helmholtz(Entries& a, int side) {
-  constexpr double k = 2 * std::numbers::pi / 10, layer = 0.3;
-  const Grid grid = cube(side);
+  constexpr double k = 2 * std::numbers::pi / 10;
+  constexpr double layer = 0.3;
+  const PointGrid grid = cube(side);
   add_laplacian(a, grid, [&](Point p) {
     double depth = 0;
     for (int axis = 0; axis < 3; ++axis) depth = std::max(depth, (std::abs(grid.coordinate(p, axis)) - 1) / layer + 1);
@@ -64,7 +69,7 @@ void helmholtz(Entries& a, int side) {
 
 // -div grad u + w . grad u by upwind differences, in a flow w that spirals along the third axis.
 void convection(Entries& a, int side) {
-  const Grid grid = cube(side);
+  const PointGrid grid = cube(side);
   grid.for_each([&](Point p) {
     const std::array<double, 3> flow{-8 * grid.coordinate(p, 1), 8 * grid.coordinate(p, 0), 2};
     a.add(grid.number(p), grid.number(p), 6 + std::abs(flow[0]) + std::abs(flow[1]) + std::abs(flow[2]));
@@ -77,10 +82,10 @@ void convection(Entries& a, int side) {
 
 // [L G; G' 0] on a staggered grid: velocities on the inner faces, then pressures in all cells but the last.
 void stokes(Entries& a, int side) {
-  const std::int64_t faces_per_axis = Grid{{side - 1, side, side}}.size();
-  const Grid cells{{side, side, side}, 1 + 3 * faces_per_axis};
+  const std::int64_t faces_per_axis = PointGrid{{side - 1, side, side}}.size();
+  const PointGrid cells{{side, side, side}, 1 + 3 * faces_per_axis};
   for (int axis = 0; axis < 3; ++axis) {
-    const Grid faces{moved(cells.sides, axis, -1), 1 + axis * faces_per_axis};
+    const PointGrid faces{moved(cells.sides, axis, -1), 1 + axis * faces_per_axis};
     add_laplacian(a, faces, [](Point) { return 6; });
     faces.for_each([&](Point p) {
       for (const int step : {0, 1})
@@ -90,20 +95,27 @@ void stokes(Entries& a, int side) {
   }
 }
 
-// The integral of the hat functions at p and q, or of their slopes, over the unit intervals first to last.
+// The integral of the product of the hat functions at p and q, over the unit intervals that start at `first` to `last`.
+// Where a flag is set, that function's slope takes its place.
 double hat_integral(int p, bool p_slope, int q, bool q_slope, int first, int last) {
   double sum = 0;
   for (int left = std::max({p - 1, q - 1, first}); left <= std::min({p, q, last}); ++left) {
-    const double p_mean = p_slope ? 2 * (p - left) - 1 : 0.5, q_mean = q_slope ? 2 * (q - left) - 1 : 0.5;
-    sum += p_slope || q_slope ? p_mean * q_mean : p == q ? 1.0 / 3 : 1.0 / 6;
+    const double p_mean = p_slope ? 2 * (p - left) - 1 : 0.5;
+    const double q_mean = q_slope ? 2 * (q - left) - 1 : 0.5;
+    if (p_slope || q_slope)
+      sum += p_mean * q_mean;
+    else
+      sum += p == q ? 1.0 / 3 : 1.0 / 6;
   }
   return sum;
 }
 
 // Trilinear elements on a cube that is clamped on one face, with three displacements at each free node.
 void elasticity(Entries& a, int side) {
-  constexpr double lambda = 1.5, mu = 1;
-  const Grid nodes{{side, side, side}, 0};
+  // These are the Lame parameters.
+  constexpr double lambda = 1.5;
+  constexpr double mu = 1;
+  const PointGrid nodes{{side, side, side}, 0};
   const auto add_block = [&](Point p, Point q) {
     // s[i][j] is the integral of d_i phi_p d_j phi_q.
     std::array<std::array<double, 3>, 3> s{};
@@ -131,7 +143,9 @@ struct Example {
   void (*add_entries)(Entries&, int side);
   Symmetry symmetry;
   bool complex;
-  int default_side, dimensions, entries_per_point;
+  int default_side;
+  int dimensions;
+  int entries_per_point;  // an estimate, for the check of the size
 };
 
 constexpr std::array<Example, 6> examples{{
@@ -149,10 +163,13 @@ Entries build(const Example& example, std::int64_t side) {
   a.symmetry = example.symmetry;
   a.complex = example.complex;
   const double points = std::min(std::pow(double(side), example.dimensions), 1e12);
-  a.rows = a.columns = std::int64_t(points);
+  // The size is checked from an estimate, before anything is allocated. The entries then give the true order.
+  a.rows = std::int64_t(points);
+  a.columns = a.rows;
   check_shape(a, a.rows * example.entries_per_point, {});
   example.add_entries(a, int(side));
-  a.rows = a.columns = *std::max_element(a.column.begin(), a.column.end());
+  a.rows = *std::max_element(a.column.begin(), a.column.end());
+  a.columns = a.rows;
   return a;
 }
 
@@ -160,14 +177,14 @@ Entries build(const Example& example, std::int64_t side) {
 
 Entries make_example(std::string_view description) {
   const std::size_t colon = description.find(':');
-  for (const Example& example : examples)
-    if (example.name == lower_case(description.substr(0, colon)))
-      return located([&] { return description; },
-                     [&] {
-                       return build(example, colon == std::string_view::npos
-                                                 ? example.default_side
-                                                 : parse_integer(description.substr(colon + 1), "side"));
-                     });
+  for (const Example& example : examples) {
+    if (example.name != lower_case(description.substr(0, colon))) continue;
+    const auto build_with_side = [&] {
+      if (colon == std::string_view::npos) return build(example, example.default_side);
+      return build(example, parse_integer(description.substr(colon + 1), "side"));
+    };
+    return located([&] { return description; }, build_with_side);
+  }
   reject("there is no example ", in_quotes(description.substr(0, colon)), "; there are ", example_names());
 }
 

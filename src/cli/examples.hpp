@@ -8,7 +8,8 @@
 
 namespace frond::cli {
 
-// For NAME or NAME:SIDE, where SIDE counts the grid points along an edge. The result is prepared triplets.
+// Builds the example NAME or NAME:SIDE, where SIDE counts the grid points along an edge. The result has the form that
+// prepare_triplets() leaves.
 Entries make_example(std::string_view description);
 
 std::string example_names();

@@ -1,3 +1,4 @@
+// Writes JSON with nlohmann's library, keeping the fields in their order.
 #include "cli/json.hpp"
 
 #include <nlohmann/json.hpp>

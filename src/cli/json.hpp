@@ -1,3 +1,4 @@
+// JSON output for the command.
 #pragma once
 
 #include <frond/fields.hpp>
@@ -6,10 +7,10 @@ namespace frond::cli {
 
 using Record = std::vector<Field>;
 
-// One line of ASCII, with its newline. A number that is not finite becomes null.
+// Returns the record as one line of ASCII, with its newline. A number that is not finite becomes null.
 std::string to_json(const Record& record);
 
-// With U+FFFD in place of each byte that is not UTF-8.
+// Returns the text with U+FFFD in place of each byte that is not UTF-8.
 std::string valid_utf8(const std::string& text);
 
 }  // namespace frond::cli

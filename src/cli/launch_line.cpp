@@ -1,3 +1,4 @@
+// Finds the process that the launcher started for this rank, and compares its command line with this program's.
 #include "cli/launch_line.hpp"
 
 #include <unistd.h>
@@ -57,8 +58,8 @@ bool ends_with_arguments(const Words& line, const Words& own) {
   return !own.empty() && line.size() >= own.size() && std::equal(own.rbegin(), own.rend() - 1, line.rbegin());
 }
 
-// Whether a line is `sh -c 'frond arguments'`, with no second command. Some shells give way to such a command and
-// others start it as a child, which should make no difference.
+// Whether a line is `sh -c 'frond arguments'`, with no second command. Some shells exec such a command and others start
+// it as a child, which should make no difference.
 bool is_shell_for_one_command(const Words& line, const Words& own) {
   if (own.empty() || line.size() < 3 || line[line.size() - 2] != "-c") return false;
   bool names_this_program = false;
@@ -70,6 +71,7 @@ bool is_shell_for_one_command(const Words& line, const Words& own) {
   return names_this_program && line.back().find('\n') == std::string::npos;
 }
 
+// Tells how this program was launched, from the process that the launcher started.
 Launch launch_through(pid_t started) {
   if (started == getpid()) return Launch::as_rank;
   const Words line = strings_of(started, "cmdline");
@@ -78,11 +80,11 @@ Launch launch_through(pid_t started) {
 }
 
 struct Launcher {
-  const char* size_variable;
-  pid_t (*started_process)();
+  const char* size_variable;   // the variable that holds the number of ranks
+  pid_t (*started_process)();  // finds the process that the launcher started for this rank
 };
 
-// These are Open MPI, MPICH and its kin, and Slurm's srun. It comes last, since the others may run under it.
+// These are Open MPI, MPICH and its kin, and Slurm's srun. srun comes last, since the others may run under it.
 constexpr Launcher launchers[] = {{"OMPI_COMM_WORLD_SIZE", oldest_process_of_this_rank},
                                   {"PMI_SIZE", oldest_process_of_this_rank},
                                   {"SLURM_STEP_NUM_TASKS", process_of_slurm_task}};

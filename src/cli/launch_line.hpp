@@ -9,8 +9,8 @@ namespace frond::cli {
 
 enum class Launch {
   single,     // there is no launcher, or it has started one process
-  as_rank,    // directly, or through wrappers such as time or a profiler
-  inherited,  // by some other program, which is one of several ranks
+  as_rank,    // the launcher has started it, directly or through wrappers such as time or a profiler
+  inherited,  // some other program has started it, and that program is one of several ranks
 };
 
 Launch find_launch();

@@ -1,4 +1,4 @@
-// Refusing input that is bad or too large.
+// Refuses input that is bad or too large.
 #pragma once
 
 #include <sys/resource.h>
@@ -22,6 +22,7 @@ template <class Place, class Work> auto located(Place place, Work work) {
   }
 }
 
+// Fails if so many bytes exceed the free memory or the limit on address space. `what` names their use.
 inline void require_memory(double bytes, std::string_view what) {
   constexpr double worth_asking = 1 << 26;
   if (bytes < worth_asking) return;

@@ -1,4 +1,4 @@
-// frond options.
+// The command `frond options`, which lists the options as a table, as JSON, or as the text of doc/options.md.
 #include <fmt/core.h>
 
 #include <cstdlib>
@@ -59,7 +59,10 @@ Two members are set from code only: `permutation`, the order of elimination for 
 }  // namespace
 
 void list_options(const Request& request) {
-  print_result(request.markdown ? as_markdown() : request.json ? as_json(request) : as_table(request));
+  if (request.markdown)
+    print_result(as_markdown());
+  else
+    print_result(request.json ? as_json(request) : as_table(request));
 }
 
 }  // namespace frond::cli

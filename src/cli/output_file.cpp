@@ -1,3 +1,4 @@
+// Writes a regular file under a temporary name, and renames it when it is complete.
 #include "cli/output_file.hpp"
 
 #include <fcntl.h>
@@ -16,6 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The temporary file that a signal handler must remove, if there is one.
 std::atomic<const char*> unfinished_path = nullptr;
 
 extern "C" void end_by_signal(int signal) {
@@ -24,16 +26,16 @@ extern "C" void end_by_signal(int signal) {
   std::raise(signal);
 }
 
-// A file beside its target, which is removed unless it has been renamed.
-class Draft {
+// Names a temporary file in the target's folder, and removes it at the end unless it has been renamed.
+class TemporaryFile {
  public:
-  explicit Draft(const fs::path& target)
+  explicit TemporaryFile(const fs::path& target)
       : path_(target.parent_path() / join(".frond-", std::random_device()(), ".tmp")) {
     unfinished_path = path_.c_str();
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
     unlink(path_.c_str());
     unfinished_path = nullptr;
   }
@@ -55,7 +57,7 @@ bool is_stream(const std::string& path) {
   return path == "-" || fs::is_other(path, ignored);
 }
 
-// Behind any symbolic link, which is kept.
+// Resolves symbolic links, so that the file behind a link is replaced and the link is kept.
 fs::path target_of(const std::string& path) {
   std::error_code error;
   fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
@@ -63,16 +65,16 @@ fs::path target_of(const std::string& path) {
   return target;
 }
 
-void replace(const fs::path& target, const std::function<void(const Write&)>& produce) {
-  const Draft draft(target);
-  const Descriptor file(open(draft.path(), O_WRONLY | O_CREAT | O_EXCL, 0666));
+void replace_atomically(const fs::path& target, const std::function<void(const Write&)>& produce) {
+  const TemporaryFile temporary(target);
+  const Descriptor file(open(temporary.path(), O_WRONLY | O_CREAT | O_EXCL, 0666));
   if (struct stat old{}; stat(target.c_str(), &old) == 0) fchmod(file, old.st_mode & 0777);
   produce(writer_to(file));
   checked_call(fsync(file));
-  checked_call(std::rename(draft.path(), target.c_str()));
+  checked_call(std::rename(temporary.path(), target.c_str()));
 }
 
-template <class Work> void writing(const std::string& path, Work work) {
+template <class Work> void naming_path_in_errors(const std::string& path, Work work) {
   located([&] { return "cannot write " + (path == "-" ? "to standard output" : path); }, work);
 }
 
@@ -80,7 +82,7 @@ template <class Work> void writing(const std::string& path, Work work) {
 
 void check_writable(const std::string& path) {
   if (is_stream(path)) return;
-  writing(path, [&] {
+  naming_path_in_errors(path, [&] {
     const fs::path target = target_of(path);
     if (fs::is_directory(target)) reject("it is a directory");
     if (fs::exists(target)) checked_call(access(target.c_str(), W_OK));
@@ -89,8 +91,8 @@ void check_writable(const std::string& path) {
 }
 
 void write_file(const std::string& path, const std::function<void(const Write&)>& produce) {
-  writing(path, [&] {
-    if (!is_stream(path)) return replace(target_of(path), produce);
+  naming_path_in_errors(path, [&] {
+    if (!is_stream(path)) return replace_atomically(target_of(path), produce);
     const Descriptor stream(path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY));
     produce(writer_to(stream));
   });
@@ -98,8 +100,9 @@ void write_file(const std::string& path, const std::function<void(const Write&)>
 
 void handle_interrupts() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP})
-    if (std::signal(signal, end_by_signal) == SIG_IGN) std::signal(signal, SIG_IGN);  // as under nohup
-  std::signal(SIGXFSZ, SIG_IGN);  // so that passing a limit on file size is an error like a full disk
+    if (std::signal(signal, end_by_signal) == SIG_IGN) std::signal(signal, SIG_IGN);  // it stays ignored, as for nohup
+  // Exceeding a limit on file size then gives an error, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 }  // namespace frond::cli

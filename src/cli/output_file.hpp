@@ -1,3 +1,4 @@
+// Writes the command's output files.
 #pragma once
 
 #include <functional>
@@ -8,11 +9,11 @@ namespace frond::cli {
 
 using Write = std::function<void(std::string_view)>;
 
-// Throws if write_file() is sure to fail, so that a long solve does not end in that.
+// Throws if write_file() is sure to fail, so that the user learns that before a long solve.
 void check_writable(const std::string& path);
 
-// Calls produce(write) for the text. A regular file appears whole or not at all, and an old one stays until then.
-// The path "-" is standard output.
+// Calls produce(write), which passes the text to `write` in pieces. A regular file appears whole or not at all, and an
+// old one stays until then. The path "-" is standard output.
 void write_file(const std::string& path, const std::function<void(const Write&)>& produce);
 
 // Makes Ctrl-C and its like remove an unfinished file before they end the process.

@@ -8,7 +8,8 @@
 
 namespace frond::cli {
 
-// An SVG of the pattern before and after ordering, and of the tree of fronts. Its size does not grow with the matrix.
+// Returns an SVG of the pattern before and after ordering, and of the tree of fronts. Its size does not grow with the
+// matrix.
 std::string plot(const std::string& title, const Entries& prepared, const Structure& structure);
 
 }  // namespace frond::cli

@@ -1,3 +1,4 @@
+// Turns the solver's reports of progress into a status line.
 #include "cli/progress_bar.hpp"
 
 #include <fmt/core.h>
@@ -23,12 +24,15 @@ std::string progress_line(const Progress& progress, double seconds) {
 
 Options with_progress_bar(Options options) {
   if (!isatty(STDERR_FILENO)) return options;
-  constexpr double patience = 0.3, between_frames = 0.1;
+  constexpr double seconds_before_showing = 0.3;
+  constexpr double seconds_between_frames = 0.1;
   options.progress = [all = Stopwatch(), pass = Stopwatch(), frame = Stopwatch()](const Progress& progress) mutable {
     const bool begins = progress.fraction == 0;
     if (begins) pass = {};
-    if (all.seconds() > patience && (begins || frame.seconds() > between_frames))
-      show_status(progress_line(progress, pass.seconds())), frame = {};
+    if (all.seconds() > seconds_before_showing && (begins || frame.seconds() > seconds_between_frames)) {
+      show_status(progress_line(progress, pass.seconds()));
+      frame = {};
+    }
     return true;
   };
   return options;

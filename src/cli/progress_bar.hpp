@@ -1,3 +1,4 @@
+// The command's progress bar.
 #pragma once
 
 #include <frond/options.hpp>
@@ -5,10 +6,10 @@
 
 namespace frond::cli {
 
-// The line for a pass that has run this long.
+// Returns the text of the bar for a phase that has run for so many seconds.
 std::string progress_line(const Progress& progress, double seconds);
 
-// With a progress bar if standard error is a terminal. It appears once the work has taken a while.
+// Adds a progress bar to the options if standard error is a terminal. It appears once the work has taken a while.
 Options with_progress_bar(Options options);
 
 }  // namespace frond::cli

@@ -1,3 +1,4 @@
+// Formats the reports of a run, as text for people and as JSON.
 #include "cli/summary.hpp"
 
 #include <fmt/core.h>
@@ -12,17 +13,17 @@
 namespace frond::cli {
 namespace {
 
-std::string grouped(std::int64_t count) {
+std::string with_commas(std::int64_t count) {
   std::string digits = std::to_string(count);
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
   return digits;
 }
 
 std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", grouped(count), count == 1 ? one : many);
+  return fmt::format("{} {}", with_commas(count), count == 1 ? one : many);
 }
 
-// To three digits, with a metric prefix.
+// Formats a value to three digits, with a metric prefix.
 std::string metric(double value, std::string_view unit) {
   constexpr std::array prefixes{"", "k", "M", "G", "T", "P", "E"};
   std::size_t power = 0;
@@ -44,7 +45,7 @@ std::string field_of(const Problem& problem) {
   return problem.matrix.complex || problem.right_hand_sides.complex ? "complex" : "real";
 }
 
-// Only a factorization shows whether a matrix is definite.
+// Only a factorization shows whether a matrix is definite, so after the analysis alone the text says "taken for".
 std::string kind_text(const Problem& problem, const Outcome& outcome) {
   if (outcome.solve || outcome.report.kind != Kind::positive_definite) return to_string(outcome.report.kind);
   return std::string(problem.matrix.complex ? "hermitian" : "symmetric") + ", taken for positive-definite";
@@ -52,7 +53,7 @@ std::string kind_text(const Problem& problem, const Outcome& outcome) {
 
 std::string precision_of(const Request& request) { return request.single_precision ? "single" : "double"; }
 
-std::string line(std::string_view label, const std::string& text) {
+std::string labeled_line(std::string_view label, const std::string& text) {
   return fmt::format("{:<13}{}\n", label, printable(text));
 }
 
@@ -90,7 +91,7 @@ std::string accuracy_text(const SolveReport& solve) {
   return text;
 }
 
-// mantissa * 10^exponent, with a magnitude in [1, 10) unless it is zero.
+// Converts a determinant to mantissa * 10^exponent. The mantissa's magnitude is in [1, 10) unless it is zero.
 std::pair<std::complex<double>, std::int64_t> in_decimal(const Determinant<std::complex<double>>& determinant) {
   const double size = std::abs(determinant.mantissa);
   if (size == 0) return {};
@@ -102,20 +103,20 @@ std::pair<std::complex<double>, std::int64_t> in_decimal(const Determinant<std::
 std::string properties_text(const Report& report, const Properties& properties) {
   std::string text;
   if (properties.rank_deficiency > 0) {
-    text +=
-        line("Rank", fmt::format("{}: singular with deficiency {}, so x is one of many solutions",
-                                 grouped(report.n - properties.rank_deficiency), grouped(properties.rank_deficiency)));
+    text += labeled_line("Rank", fmt::format("{}: singular with deficiency {}, so x is one of many solutions",
+                                             with_commas(report.n - properties.rank_deficiency),
+                                             with_commas(properties.rank_deficiency)));
   } else {
-    text += line("Condition", fmt::format("about {:.1e}, forward error at most about {:.1e}", properties.condition,
-                                          properties.forward_error));
+    text += labeled_line("Condition", fmt::format("about {:.1e}, forward error at most about {:.1e}",
+                                                  properties.condition, properties.forward_error));
     const auto [mantissa, exponent] = in_decimal(properties.determinant);
-    text += line("Determinant", mantissa.imag() == 0
-                                    ? fmt::format("{:.6f}e{:+}", mantissa.real(), exponent)
-                                    : fmt::format("({:.6f}{:+.6f}i)e{:+}", mantissa.real(), mantissa.imag(), exponent));
+    text += labeled_line("Determinant", mantissa.imag() == 0 ? fmt::format("{:.6f}e{:+}", mantissa.real(), exponent)
+                                                             : fmt::format("({:.6f}{:+.6f}i)e{:+}", mantissa.real(),
+                                                                           mantissa.imag(), exponent));
   }
   if (const auto& inertia = properties.inertia)
-    text += line("Inertia", fmt::format("{} positive, {} negative, {} zero", grouped(inertia->positive),
-                                        grouped(inertia->negative), grouped(inertia->zero)));
+    text += labeled_line("Inertia", fmt::format("{} positive, {} negative, {} zero", with_commas(inertia->positive),
+                                                with_commas(inertia->negative), with_commas(inertia->zero)));
   return text;
 }
 
@@ -137,24 +138,26 @@ void add_properties(Record& record, const Problem& problem, const Properties& pr
 
 std::string text_summary(const Request& request, const Problem& problem, const Outcome& outcome) {
   const Report& report = outcome.report;
-  std::string text = line("Matrix", fmt::format("{}: {}, {}, {} {}", problem.name, counted(report.n, "row", "rows"),
-                                                counted(report.entries, "entry", "entries"), field_of(problem),
-                                                kind_text(problem, outcome)));
+  std::string text =
+      labeled_line("Matrix", fmt::format("{}: {}, {}, {} {}", problem.name, counted(report.n, "row", "rows"),
+                                         counted(report.entries, "entry", "entries"), field_of(problem),
+                                         kind_text(problem, outcome)));
   if (outcome.solve)
-    text += line("Right side", fmt::format("{}, {}", problem.right_hand_sides_name,
-                                           counted(problem.right_hand_sides.columns, "column", "columns")));
-  text += line("Method", fmt::format("{} in {} precision, {} ordering", name_of(report.method), precision_of(request),
-                                     to_string(report.ordering)));
-  text += line("Device", device_text(report));
-  text += line("Factors", fmt::format("{}, {}, {}, the largest of order {}",
-                                      counted(report.factor_entries, "entry", "entries"), metric(report.flops, "flop"),
-                                      counted(report.fronts, "front", "fronts"), grouped(report.largest_front)));
-  text += line("Memory",
-               memory_text(report) +
-                   (report.ranks > 1 ? ", at most " + metric(double(report.rank_bytes), "B") + " on a rank" : ""));
-  text += line("Time", time_text(problem, outcome));
-  for (std::size_t k = 0; k < report.steps.size(); ++k) text += line(k == 0 ? "Steps" : "", report.steps[k]);
-  if (outcome.solve) text += line("Accuracy", accuracy_text(*outcome.solve));
+    text += labeled_line("Right side", fmt::format("{}, {}", problem.right_hand_sides_name,
+                                                   counted(problem.right_hand_sides.columns, "column", "columns")));
+  text += labeled_line("Method", fmt::format("{} in {} precision, {} ordering", name_of(report.method),
+                                             precision_of(request), to_string(report.ordering)));
+  text += labeled_line("Device", device_text(report));
+  text += labeled_line(
+      "Factors", fmt::format("{}, {}, {}, the largest of order {}", counted(report.factor_entries, "entry", "entries"),
+                             metric(report.flops, "flop"), counted(report.fronts, "front", "fronts"),
+                             with_commas(report.largest_front)));
+  text += labeled_line(
+      "Memory", memory_text(report) +
+                    (report.ranks > 1 ? ", at most " + metric(double(report.rank_bytes), "B") + " on a rank" : ""));
+  text += labeled_line("Time", time_text(problem, outcome));
+  for (std::size_t k = 0; k < report.steps.size(); ++k) text += labeled_line(k == 0 ? "Steps" : "", report.steps[k]);
+  if (outcome.solve) text += labeled_line("Accuracy", accuracy_text(*outcome.solve));
   if (outcome.properties) text += properties_text(report, *outcome.properties);
   return text;
 }

@@ -13,12 +13,13 @@ struct Properties {
   std::int64_t rank_deficiency = 0;
   std::optional<Inertia> inertia;
   Determinant<std::complex<double>> determinant;
-  double condition = 0, forward_error = 0;
+  double condition = 0;
+  double forward_error = 0;
 };
 
 struct Outcome {
   Report report;
-  std::optional<SolveReport> solve;  // none after the analysis alone
+  std::optional<SolveReport> solve;  // empty after the analysis alone
   std::optional<Properties> properties;
 };
 

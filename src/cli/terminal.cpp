@@ -1,3 +1,4 @@
+// Escapes control characters, aligns tables, and keeps the status line out of the way of other output.
 #include "cli/terminal.hpp"
 
 #include <fmt/core.h>

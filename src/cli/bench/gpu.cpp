@@ -1,3 +1,4 @@
+// Calls the CUDA driver's functions by name.
 #include "cli/bench/gpu.hpp"
 
 #include <dlfcn.h>
@@ -42,7 +43,8 @@ void Gpu::copy(void* to, const void* from, std::size_t bytes) const {
 void Gpu::synchronize() const { call("cuCtxSynchronize"); }
 
 std::int64_t Gpu::free_bytes() const {
-  std::size_t free = 0, total = 0;
+  std::size_t free = 0;
+  std::size_t total = 0;
   call("cuMemGetInfo_v2", &free, &total);
   return std::int64_t(free);
 }

@@ -1,4 +1,4 @@
-// Device memory through the CUDA driver, which is loaded only here, so that the command needs none to start.
+// Device memory for the benchmark. The CUDA driver is loaded on first use, so the command starts without one.
 #pragma once
 
 #include <cstddef>
@@ -7,13 +7,13 @@
 
 namespace frond::cli {
 
-// Makes a device's primary context, the one that the library uses too, current on this thread for good.
+// The constructor makes the device's primary context, which the library uses too, current on this thread for good.
 class Gpu {
  public:
   explicit Gpu(int index);
 
   std::shared_ptr<void> allocate(std::size_t bytes) const;
-  // In either direction, and to completion.
+  // Copies to or from the device, and waits until the copy is complete.
   void copy(void* to, const void* from, std::size_t bytes) const;
   void synchronize() const;
   std::int64_t free_bytes() const;

@@ -1,4 +1,4 @@
-// The benchmark's own matrix, products and backward error, which owe nothing to the library that they check.
+// The benchmark's own matrix, product and backward error. They do not use the solver, whose results they check.
 #pragma once
 
 #include <vector>
@@ -7,19 +7,22 @@
 
 namespace frond::cli {
 
-// CSR from 0 with sorted rows, no duplicates and every diagonal entry; the upper triangle unless the storage is full.
+// A CSR matrix that counts from 0, with sorted rows, no duplicates and every diagonal entry. It holds the upper
+// triangle unless the storage is full.
 template <class T> struct SortedRows {
   SortedRows(const Entries& prepared, int threads);
 
-  // A = D A D.
+  // Replaces A by D A D, where D = diag(d).
   void rescale(const std::vector<double>& d, int threads);
   void multiply(const T* x, T* product) const;
-  // The worst row of |b - Ax| / (|A| 1 max|x| + |b|), over all columns; 1 if a residual is not finite.
+  // Returns the largest |b - Ax| / (|A| 1 max|x| + |b|) over all rows and all `count` columns, or 1 if a residual is
+  // not finite.
   double backward_error(const T* x, const T* b, int count, int threads) const;
 
   Index n;
   Storage storage;
-  Array<Index> starts, columns;
+  Array<Index> starts;
+  Array<Index> columns;
   Array<T> values;
 };
 

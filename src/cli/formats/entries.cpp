@@ -1,3 +1,4 @@
+// Checks the shape of a matrix from a file, and converts it between dense and sparse, and one triangle and both.
 #include "cli/formats/entries.hpp"
 
 #include <algorithm>
@@ -13,7 +14,7 @@ using Value = std::complex<double>;
 
 Entries empty_like(const Entries& a) { return {a.rows, a.columns, a.symmetry, a.complex, false, {}, {}, {}}; }
 
-// Gives indices to the nonzero values of a dense matrix.
+// Converts a dense matrix to the triplets of its nonzero values.
 Entries to_sparse(const Entries& a) {
   Entries sparse = empty_like(a);
   const int skipped_diagonal = a.symmetry == Symmetry::skew_symmetric ? 1 : 0;
@@ -23,45 +24,54 @@ Entries to_sparse(const Entries& a) {
   return sparse;
 }
 
-// Some writers store both triangles under a symmetric banner, and some mean the two entries to be summed.
-void refuse_mirrored_pairs(const Entries& a) {
+// Refuses a symmetric matrix that stores both (i, j) and (j, i). Some writers mean them as one entry, and some mean
+// them to be summed.
+void refuse_both_triangles(const Entries& a) {
   std::vector<std::pair<Index, Index>> upper;
   for (std::int64_t k = 0; k < a.count(); ++k)
     if (a.row[k] < a.column[k]) upper.emplace_back(a.row[k], a.column[k]);
   if (upper.empty()) return;
   std::sort(upper.begin(), upper.end());
-  for (std::int64_t k = 0; k < a.count(); ++k)
-    if (const Index i = a.row[k], j = a.column[k];
-        i > j && std::binary_search(upper.begin(), upper.end(), std::pair(j, i)))
+  for (std::int64_t k = 0; k < a.count(); ++k) {
+    const Index i = a.row[k];
+    const Index j = a.column[k];
+    if (i > j && std::binary_search(upper.begin(), upper.end(), std::pair(j, i)))
       reject("the header declares a symmetry, but both triangles are stored: (", i, ", ", j, ") and (", j, ", ", i,
              "). Keep one triangle, or declare the matrix general");
+  }
 }
 
 bool has_lower_entry(const Entries& a) {
   return !std::equal(a.row.begin(), a.row.end(), a.column.begin(), std::less_equal());
 }
 
-Value mirrored(Value value, Symmetry symmetry) {
-  return symmetry == Symmetry::skew_symmetric ? -value : symmetry == Symmetry::hermitian ? std::conj(value) : value;
+// The value at (j, i) that goes with this one at (i, j).
+Value transposed_value(Value value, Symmetry symmetry) {
+  if (symmetry == Symmetry::skew_symmetric) return -value;
+  return symmetry == Symmetry::hermitian ? std::conj(value) : value;
 }
 
-void add_mirror_images(Entries& a) {
+void add_other_triangle(Entries& a) {
   for (std::int64_t k = 0, count = a.count(); k < count; ++k)
-    if (a.row[k] != a.column[k]) a.add(a.column[k], a.row[k], mirrored(a.value<Value>(k), a.symmetry));
+    if (a.row[k] != a.column[k]) a.add(a.column[k], a.row[k], transposed_value(a.value<Value>(k), a.symmetry));
   a.symmetry = Symmetry::general;
 }
 
-void list_entries(Entries& a) {
+// Converts a dense matrix to triplets, or checks the triangles of one that is triplets already.
+void make_triplets(Entries& a) {
   if (a.dense)
     a = to_sparse(a);
   else if (a.symmetry != Symmetry::general && has_lower_entry(a))
-    refuse_mirrored_pairs(a);
+    refuse_both_triangles(a);
 }
 
 }  // namespace
 
 void Entries::resize(std::int64_t count) {
-  if (!dense) row.resize(count), column.resize(count);
+  if (!dense) {
+    row.resize(count);
+    column.resize(count);
+  }
   values.resize(count * parts());
 }
 
@@ -79,7 +89,7 @@ std::int64_t dense_count(const Entries& shape) {
 
 void check_shape(const Entries& shape, std::int64_t count, const Wanted& wanted) {
   constexpr std::int64_t limit = std::numeric_limits<Index>::max() - 1;
-  constexpr double solver_bytes_per_row = 200;  // the least, on a diagonal matrix
+  constexpr double solver_bytes_per_row = 200;  // the least that the solver needs, which is for a diagonal matrix
   const std::string size = join(shape.rows, " by ", shape.columns);
   if (std::min({shape.rows, shape.columns, count}) < 0) reject("a size is negative");
   if (std::max({shape.rows, shape.columns, count}) > limit)
@@ -97,8 +107,8 @@ void check_shape(const Entries& shape, std::int64_t count, const Wanted& wanted)
 }
 
 void prepare_triplets(Entries& a, int threads) {
-  list_entries(a);
-  if (a.symmetry == Symmetry::skew_symmetric) add_mirror_images(a);
+  make_triplets(a);
+  if (a.symmetry == Symmetry::skew_symmetric) add_other_triangle(a);
   if (a.symmetry == Symmetry::general) return;
   const bool conjugate = a.symmetry == Symmetry::hermitian && a.complex;
   parallel_for(threads, a.count(), 1 << 16, [&](std::int64_t k) {
@@ -116,8 +126,8 @@ Storage storage_of(const Entries& prepared) {
 
 Entries to_dense(Entries a) {
   if (a.dense && a.symmetry == Symmetry::general) return a;
-  list_entries(a);
-  if (a.symmetry != Symmetry::general) add_mirror_images(a);
+  make_triplets(a);
+  if (a.symmetry != Symmetry::general) add_other_triangle(a);
   Entries dense = empty_like(a);
   dense.dense = true;
   dense.values.assign(a.rows * a.columns * a.parts(), 0.0);

@@ -19,11 +19,15 @@ enum class Symmetry { general, symmetric, skew_symmetric, hermitian };
 struct Entries {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
-  Symmetry symmetry = Symmetry::general;  // unless general, an entry stands for its mirror image too
+  Symmetry symmetry = Symmetry::general;  // unless general, an entry (i, j) stands for (j, i) too
   bool complex = false;
-  bool dense = false;        // there are no indices: the values fill the columns, or their lower triangle, in turn
-  Array<Index> row, column;  // from 1, so that the library's messages agree with the file
-  Array<double> values;      // real and imaginary parts in turn, if complex
+  // A dense matrix has no indices. Its values fill the columns, or their part in the lower triangle, in turn.
+  bool dense = false;
+  // The indices count from 1, so that the library's messages agree with the file.
+  Array<Index> row;
+  Array<Index> column;
+  // A complex value takes two elements: its real part, and then its imaginary part.
+  Array<double> values;
 
   int parts() const { return complex ? 2 : 1; }
   std::int64_t count() const { return std::ssize(values) / parts(); }
@@ -40,10 +44,11 @@ struct Entries {
 
 // What a reader is asked for. It refuses a file of another shape at the line that gives the shape.
 struct Wanted {
-  std::optional<std::int64_t> rows;   // of right-hand sides; none for a square matrix
-  bool own_right_hand_sides = false;  // those that the matrix's file may hold
+  std::optional<std::int64_t> rows;   // asks for right-hand sides with so many rows; if empty, for a square matrix
+  bool own_right_hand_sides = false;  // asks also for the right-hand sides that the matrix's file may hold
 };
 
+// What a reader returns.
 struct Contents {
   Entries matrix;
   std::optional<Entries> right_hand_sides;
@@ -56,11 +61,12 @@ void check_shape(const Entries& shape, std::int64_t count, const Wanted& wanted)
 // How many values a dense matrix of this shape has.
 std::int64_t dense_count(const Entries& shape);
 
-// Leaves triplets that the library takes: all of the matrix, or the upper triangle of a symmetric or Hermitian one.
+// Converts the matrix to "prepared" triplets, which the library takes: all of the matrix, or the upper triangle of a
+// symmetric or Hermitian one.
 void prepare_triplets(Entries& a, int threads);
 Storage storage_of(const Entries& prepared);
 
-// The whole matrix, column by column.
+// Returns the whole matrix in dense form, column by column.
 Entries to_dense(Entries a);
 
 }  // namespace frond::cli

@@ -1,14 +1,15 @@
+// Splits lines into the fields of a Fortran format, and reads a number from each.
 #include "cli/formats/fortran_fields.hpp"
 
 namespace frond::cli {
 namespace {
 
-using Fields = std::span<const FortranField>;
+using FieldSpan = std::span<const FortranField>;
 
 std::size_t end_of(const FortranField& field) { return std::size_t(field.column) + field.width; }
 
 // Whether the fields follow one another from the first column, with nothing skipped.
-bool are_packed(Fields fields) {
+bool are_packed(FieldSpan fields) {
   std::size_t end = 0;
   for (const FortranField& field : fields) {
     if (std::size_t(field.column) != end) return false;
@@ -25,7 +26,7 @@ bool is_filled(std::string_view line, const FortranField& field) {
 }
 
 // Whether the fields are filled, and no word is partly in them and partly in columns that they skip.
-bool keeps_to(std::string_view line, Fields fields) {
+bool fits_columns(std::string_view line, FieldSpan fields) {
   const auto cuts_a_word = [&](std::size_t column) {
     return column > 0 && column < line.size() && !is_blank(line[column - 1]) && !is_blank(line[column]);
   };
@@ -38,28 +39,30 @@ bool keeps_to(std::string_view line, Fields fields) {
   return !cuts_a_word(end);
 }
 
-// Writers in other languages often miss the declared width, so words count where there are just enough of them. They
-// do not where the format goes back, or where one of them may be a label in columns that it skips.
-bool goes_by_words(std::string_view line, Fields fields, std::size_t words) {
+// Whether to split the line at its blanks rather than at the format's columns. Writers in other languages often miss
+// the declared width, so the words are taken if there is one for each field. They are not if the format tabs backward,
+// or if one of them may be a label in columns that it skips.
+bool splits_at_blanks(std::string_view line, FieldSpan fields, std::size_t words) {
   if (words != fields.size()) return false;
-  return are_packed(fields) || (std::ranges::is_sorted(fields, {}, &FortranField::column) && !keeps_to(line, fields));
+  return are_packed(fields) ||
+         (std::ranges::is_sorted(fields, {}, &FortranField::column) && !fits_columns(line, fields));
 }
 
 }  // namespace
 
-FortranFields::FortranFields(Lines& lines, const FortranFormat& format, std::int64_t count)
-    : lines_(lines), format_(format), unsplit_(count) {}
+FortranFields::FortranFields(LineReader& lines, const FortranFormat& format, std::int64_t count)
+    : lines_(lines), format_(format), numbers_left_(count) {}
 
 void FortranFields::split_next_line() {
   std::string_view line;
   while (skip_blanks(line).empty()) {
-    if (lines_.done()) reject("the file ends ", unsplit_, " numbers short of what the header declares");
+    if (lines_.done()) reject("the file ends ", numbers_left_, " numbers short of what the header declares");
     line = lines_.next();
   }
-  const Fields record = format_.records[next_record_];
+  const FieldSpan record = format_.records[next_record_];
   next_record_ = next_record_ + 1 < format_.records.size() ? next_record_ + 1 : format_.restart;
-  fields_ = record.first(std::min(std::ssize(record), unsplit_));
-  unsplit_ -= std::ssize(fields_);
+  fields_ = record.first(std::min(std::ssize(record), numbers_left_));
+  numbers_left_ -= std::ssize(fields_);
   next_ = 0;
   for (const FortranField& field : fields_)
     if (field.blanks_are_zeros && !is_filled(line, field))
@@ -67,7 +70,7 @@ void FortranFields::split_next_line() {
 
   texts_.clear();
   for (std::string_view rest = line; !skip_blanks(rest).empty();) texts_.push_back(take_word(rest));
-  if (goes_by_words(line, fields_, texts_.size())) return;
+  if (splits_at_blanks(line, fields_, texts_.size())) return;
 
   texts_.clear();
   for (const FortranField& field : fields_) {
@@ -77,7 +80,7 @@ void FortranFields::split_next_line() {
   }
 }
 
-// Returns the place of the next field on its line.
+// Moves to the next field, and returns its index in the current line.
 std::size_t FortranFields::advance() {
   if (next_ == fields_.size()) split_next_line();
   return next_++;

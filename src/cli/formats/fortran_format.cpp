@@ -1,3 +1,4 @@
+// Interprets the text of a Fortran format.
 #include "cli/formats/fortran_format.hpp"
 
 #include <optional>
@@ -7,17 +8,17 @@
 namespace frond::cli {
 namespace {
 
-// No real file comes near these, which keep a damaged format from taking long.
+// These limits keep a damaged format from taking long. No real file comes near them.
 constexpr int largest_number = 1 << 20;
 constexpr int most_steps = 1 << 22;
 constexpr int last_column = 1 << 30;
 constexpr std::size_t most_characters = 256;
 
 // Follows a format as Fortran's READ does, and notes where each field lies.
-class Interpreter {
+class FormatInterpreter {
  public:
   // The text is in lower case, has no blanks, and ends with the parenthesis that closes its first.
-  explicit Interpreter(std::string_view text) : whole_(text), rest_(text.substr(1)), reversion_(rest_) {}
+  explicit FormatInterpreter(std::string_view text) : whole_(text), rest_(text.substr(1)), reversion_(rest_) {}
 
   FortranFormat run() {
     if (whole_.size() > most_characters) refuse("is too long");
@@ -37,6 +38,7 @@ class Interpreter {
     reject("the Fortran format ", in_quotes(whole_), " ", fault);
   }
 
+  // Consumes these letters if they come next, and returns whether they did.
   bool take(std::string_view letters) {
     if (!rest_.starts_with(letters)) return false;
     rest_.remove_prefix(letters.size());
@@ -59,7 +61,8 @@ class Interpreter {
   }
 
   void count_step() {
-    if (++steps_ > most_steps) refuse("repeats too often");
+    ++steps_;
+    if (steps_ > most_steps) refuse("repeats too often");
   }
 
   void move_to(int column) {
@@ -73,7 +76,7 @@ class Interpreter {
     next_.column = 0;
   }
 
-  // Goes on to the parenthesis that closes the group, and takes it.
+  // Follows the items up to the parenthesis that closes the group, and consumes that too.
   void follow_group(int depth) {
     while (true) {
       count_step();
@@ -107,7 +110,7 @@ class Interpreter {
     }
   }
 
-  // The modes for signs matter only in writing.
+  // Consumes a mode for blanks or for signs, if one comes next. The modes for signs matter only in writing.
   bool follow_mode() {
     if (take("bz"))
       next_.blanks_are_zeros = true;
@@ -118,6 +121,7 @@ class Interpreter {
     return true;
   }
 
+  // Consumes a tab, if one comes next.
   bool follow_tab() {
     if (take("tl"))
       move_to(next_.column - positive(take_digits()));
@@ -153,10 +157,11 @@ class Interpreter {
     }
   }
 
-  std::string_view whole_, rest_;
+  std::string_view whole_;
+  std::string_view rest_;       // the text that is still to be followed
   std::string_view reversion_;  // where Fortran starts again: at the last of the outermost groups, if there is one
-  FortranField next_;
-  std::vector<FortranField> record_;
+  FortranField next_;           // the column and the modes that the next field will have
+  std::vector<FortranField> record_;  // the fields of the current line
   FortranFormat format_;
   int steps_ = 0;
 };
@@ -174,7 +179,7 @@ std::vector<FortranFormat> parse_formats(std::string_view line) {
     text += c;
     if (c == ')') --depth;
     if (depth > 0) continue;
-    formats.push_back(Interpreter(text).run());
+    formats.push_back(FormatInterpreter(text).run());
     if (formats.size() == most_formats) break;
     text.clear();
   }

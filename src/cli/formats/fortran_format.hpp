@@ -19,7 +19,7 @@ struct FortranField {
 struct FortranFormat {
   // The fields of each line that has any. There is at least one such line.
   std::vector<std::vector<FortranField>> records;
-  // The record that comes after the last one. Fortran calls this reversion.
+  // The index of the record that comes after the last one. Fortran calls this reversion.
   std::size_t restart = 0;
 };
 

@@ -1,3 +1,4 @@
+// Reads the header of a Harwell-Boeing or Rutherford-Boeing file, and then its compressed columns.
 #include "cli/formats/harwell_boeing.hpp"
 
 #include "cli/formats/fortran_fields.hpp"
@@ -11,6 +12,7 @@ struct Formats {
   const FortranFormat* values;  // null for a pattern, whose entries are taken as 1
 };
 
+// The three letters of a type give the field, the symmetry, and whether the matrix is assembled or elemental.
 bool is_matrix_type(const std::string& type) {
   return type.size() == 3 && type.find_first_of("rcipq") == 0 && type.find_first_of("surhz", 1) == 1 &&
          type.find_first_of("ae", 2) == 2;
@@ -25,37 +27,38 @@ Symmetry symmetry_named(char letter) {
   return letter == 'h' ? Symmetry::hermitian : Symmetry::general;
 }
 
-std::vector<FortranFormat> read_formats(Lines& lines, std::size_t needed) {
+std::vector<FortranFormat> read_formats(LineReader& lines, std::size_t needed) {
   std::vector<FortranFormat> formats = parse_formats(lines.next());
   if (formats.size() < needed) reject("there are ", formats.size(), " Fortran formats in place of ", needed);
   return formats;
 }
 
-// So that nothing is allocated for numbers that cannot be there.
-void require_room(const Lines& lines, std::int64_t numbers) {
+// Fails if the rest of the file is too short for so many numbers, before memory is allocated for them.
+void require_length(const LineReader& lines, std::int64_t numbers) {
   if (numbers > std::ssize(lines.rest()))
     reject("the file is too short for the ", numbers, " numbers that the header declares");
 }
 
-void read_values(Lines& lines, const FortranFormat& format, Entries& a) {
+void read_values(LineReader& lines, const FortranFormat& format, Entries& a) {
   FortranFields fields(lines, format, std::ssize(a.values));
   for (double& value : a.values) value = fields.real("value");
 }
 
-void read_dense(Lines& lines, const FortranFormat& format, Entries& a) {
+void read_dense(LineReader& lines, const FortranFormat& format, Entries& a) {
   a.dense = true;
-  require_room(lines, dense_count(a));
+  require_length(lines, dense_count(a));
   a.resize(dense_count(a));
   read_values(lines, format, a);
 }
 
-void read_compressed_columns(Lines& lines, const Formats& formats, std::int64_t count, Entries& a) {
-  require_room(lines, a.columns + count);
+void read_compressed_columns(LineReader& lines, const Formats& formats, std::int64_t count, Entries& a) {
+  require_length(lines, a.columns + count);
   a.resize(count);
   FortranFields pointers(lines, formats.pointers, a.columns + 1);
   for (std::int64_t j = 0, begin = 1; j <= a.columns; ++j) {
     const std::int64_t end = pointers.integer("column pointer");
-    const std::int64_t least = j == a.columns ? count + 1 : begin, greatest = j == 0 ? 1 : count + 1;
+    const std::int64_t least = j == a.columns ? count + 1 : begin;
+    const std::int64_t greatest = j == 0 ? 1 : count + 1;
     if (end < least || end > greatest)
       reject("column pointer ", j + 1, " is ", end, ", but the pointers must rise from 1 to ", count + 1);
     std::fill_n(a.column.begin() + (begin - 1), end - begin, Index(j));
@@ -69,8 +72,9 @@ void read_compressed_columns(Lines& lines, const Formats& formats, std::int64_t 
     std::fill(a.values.begin(), a.values.end(), 1.0);
 }
 
-// Columns 5, 14 and 16 onward of the line hold the organization, the field and the sizes.
-Contents read_supplement(Lines& lines, std::string_view line, const Wanted& wanted) {
+// Reads a file of right-hand sides alone. `line` is its second line, whose columns 5, 14 and 16 onward hold the
+// organization, the field and the sizes.
+Contents read_supplement(LineReader& lines, std::string_view line, const Wanted& wanted) {
   const std::string header = lower_case(line);
   if (header.size() < 16 || (header[4] != 'd' && header[4] != 's'))
     reject("only dense and sparse right-hand sides are read");
@@ -92,7 +96,7 @@ Contents read_supplement(Lines& lines, std::string_view line, const Wanted& want
 
 // The line starts with a type of three columns. The first is F for full columns, or M for columns stored as the
 // matrix's are. The others, which may be blank, tell whether guesses (G) and solutions (X) follow the right-hand sides.
-Entries read_right_hand_sides(Lines& lines, std::string_view line, const Formats& formats, const Entries& a) {
+Entries read_right_hand_sides(LineReader& lines, std::string_view line, const Formats& formats, const Entries& a) {
   line = skip_blanks(line);
   const std::string_view type = line.substr(0, line.find_first_of("+-0123456789"));
   line.remove_prefix(type.size());
@@ -118,7 +122,7 @@ bool has_right_hand_sides(std::string_view line) {
   return !skip_blanks(line).empty() && take_number<std::int64_t>(line, "count of right-hand side lines") > 0;
 }
 
-Contents read_file(Lines& lines, const Wanted& wanted) {
+Contents read_file(LineReader& lines, const Wanted& wanted) {
   lines.next();  // the title
   const std::string_view second_line = lines.next();
   if (is_supplement(second_line)) return read_supplement(lines, second_line, wanted);
@@ -148,7 +152,7 @@ Contents read_file(Lines& lines, const Wanted& wanted) {
 }  // namespace
 
 bool is_harwell_boeing(std::string_view text) {
-  Lines lines(text);
+  LineReader lines(text);
   lines.next();
   if (is_supplement(lines.next())) return true;
   std::string_view line = lines.next();
@@ -156,7 +160,7 @@ bool is_harwell_boeing(std::string_view text) {
 }
 
 Contents read_harwell_boeing(std::string_view text, const Wanted& wanted) {
-  Lines lines(text);
+  LineReader lines(text);
   return lines.locating([&] { return read_file(lines, wanted); });
 }
 

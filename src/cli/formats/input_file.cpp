@@ -1,3 +1,4 @@
+// Reads a file into memory, undoes its compression, and unpacks it if it is an archive.
 #include "cli/formats/input_file.hpp"
 
 #include <archive.h>
@@ -15,7 +16,7 @@
 namespace frond::cli {
 namespace {
 
-// Calls read(place, room) until it returns 0.
+// Collects the bytes from read(place, room) until that returns 0.
 template <class Read> Array<char> read_to_end(Read read) {
   Array<char> bytes;
   std::size_t size = 0;
@@ -56,8 +57,8 @@ Array<char> read_bytes(const std::string& path, int threads) {
   reject("the compressed data is damaged or cut short", cause ? ": " : "", cause ? cause : "");
 }
 
-// Tapes, and programs that write as if to one, fill the last block with zeros.
-bool is_padding(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
+// Whether the bytes are all zero. Tapes, and programs that write as if to one, fill their last block with zeros.
+bool is_zero_fill(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
 
 bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
@@ -72,9 +73,9 @@ class GzipReader {
   GzipReader& operator=(const GzipReader&) = delete;
   ~GzipReader() { inflateEnd(&stream_); }
 
-  // Returns 0 only after the last member.
+  // Returns the number of bytes that it wrote, which is 0 only after the last member.
   std::size_t read(char* place, std::size_t room) {
-    const uInt wanted = as_much_as_zlib_takes(room);
+    const uInt wanted = zlib_size(room);
     stream_.next_out = reinterpret_cast<Bytef*>(place);
     stream_.avail_out = wanted;
     while (stream_.avail_out > 0 && !finished_) inflate_some();
@@ -82,10 +83,11 @@ class GzipReader {
   }
 
  private:
-  static uInt as_much_as_zlib_takes(std::size_t bytes) { return uInt(std::min<std::size_t>(bytes, 1 << 30)); }
+  // Caps a size to what one call of zlib can take.
+  static uInt zlib_size(std::size_t bytes) { return uInt(std::min<std::size_t>(bytes, 1 << 30)); }
 
   void inflate_some() {
-    const uInt offered = as_much_as_zlib_takes(unread_.size());
+    const uInt offered = zlib_size(unread_.size());
     stream_.next_in = reinterpret_cast<const Bytef*>(unread_.data());
     stream_.avail_in = offered;
     const int status = inflate(&stream_, Z_NO_FLUSH);
@@ -93,7 +95,7 @@ class GzipReader {
     if (status == Z_OK) return;
     if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status != Z_STREAM_END) reject_damage(stream_.msg);
-    finished_ = is_padding(unread_);
+    finished_ = is_zero_fill(unread_);
     if (!finished_ && !is_gzip(unread_)) reject_damage("other bytes follow its end");
     inflateReset(&stream_);
   }
@@ -148,8 +150,8 @@ class ArchiveReader {
   archive_entry* entry_ = nullptr;
 };
 
-// Returns nothing if the bytes are not compressed. It reads them to their end, where the checksum is. A reader of tar
-// would stop before that.
+// Undoes one layer of compression, or returns nothing if there is none. It reads the bytes to their end, where the
+// checksum is; a reader of tar would stop before that.
 std::optional<Array<char>> decompress(std::string_view bytes) {
   if (is_gzip(bytes)) {
     GzipReader reader(bytes);
@@ -159,7 +161,7 @@ std::optional<Array<char>> decompress(std::string_view bytes) {
       bytes, {archive_read_support_filter_bzip2, archive_read_support_filter_xz, archive_read_support_filter_zstd});
   if (!reader.compressed()) return std::nullopt;
   Array<char> content = reader.advance() ? reader.content() : Array<char>();
-  if (!is_padding(reader.unread())) reject_damage("other bytes follow its end");
+  if (!is_zero_fill(reader.unread())) reject_damage("other bytes follow its end");
   return content;
 }
 

@@ -9,8 +9,9 @@
 
 namespace frond::cli {
 
+// One file of an archive, or the whole of a file that is no archive.
 struct Member {
-  std::string name;  // inside the archive; empty for a file that is none
+  std::string name;  // the path inside the archive; empty if there is no archive
   Array<char> bytes;
 
   std::string_view text() const { return {bytes.data(), bytes.size()}; }

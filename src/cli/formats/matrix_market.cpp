@@ -1,3 +1,4 @@
+// Reads and writes Matrix Market text. The body is cut into pieces of whole lines, which threads count and then read.
 #include "cli/formats/matrix_market.hpp"
 
 #include "cli/formats/text.hpp"
@@ -13,16 +14,16 @@ bool is_data(std::string_view line) {
 }
 
 // The next line that is neither blank nor a comment; empty at the end.
-std::string_view next_data(Lines& lines) {
+std::string_view next_data(LineReader& lines) {
   while (!lines.done())
     if (const std::string_view line = lines.next(); is_data(line)) return line;
   return {};
 }
 
-struct Header {
+struct MarketHeader {
   Entries shape;
-  bool vector = false;   // there are no column indices
-  bool pattern = false;  // there are no values
+  bool vector = false;   // the file has no column indices
+  bool pattern = false;  // the file has no values
   std::int64_t count = 0;
 };
 
@@ -37,7 +38,7 @@ int take_choice(std::string_view& banner, std::initializer_list<std::string_view
 }
 
 // The words after '%%MatrixMarket' on the first line that is not blank, in lower case.
-std::optional<std::string> take_banner(Lines& lines) {
+std::optional<std::string> take_banner(LineReader& lines) {
   constexpr std::size_t longest = 1024;
   std::string_view line;
   while (!lines.done() && line.empty()) line = skip_blanks(lines.next());
@@ -46,10 +47,10 @@ std::optional<std::string> take_banner(Lines& lines) {
   return take_word(words) == "matrixmarket" ? std::optional<std::string>(words) : std::nullopt;
 }
 
-Header read_banner(Lines& lines) {
+MarketHeader read_banner(LineReader& lines) {
   const std::string text = take_banner(lines).value();
   std::string_view banner = text;
-  Header header;
+  MarketHeader header;
   header.vector = take_choice(banner, {"matrix", "vector"}) == 1;
   header.shape.dense = take_choice(banner, {"coordinate", "array"}) == 1;
   const int field = take_choice(banner, {"real", "complex", "pattern", "integer", "unsigned-integer", "double"});
@@ -60,8 +61,8 @@ Header read_banner(Lines& lines) {
   return header;
 }
 
-Header read_header(Lines& lines, const Wanted& wanted) {
-  Header header = read_banner(lines);
+MarketHeader read_header(LineReader& lines, const Wanted& wanted) {
+  MarketHeader header = read_banner(lines);
   Entries& shape = header.shape;
   std::string_view line = next_data(lines);
   shape.rows = take_number<std::int64_t>(line, "number of rows");
@@ -70,20 +71,25 @@ Header read_header(Lines& lines, const Wanted& wanted) {
   if (is_data(line))
     reject("the sizes are followed by ", in_quotes(take_word(line)), ", which the banner does not call for");
   check_shape(shape, header.count, wanted);
-  if (shape.dense) check_shape(shape, header.count = dense_count(shape), wanted);
+  if (shape.dense) {
+    header.count = dense_count(shape);
+    check_shape(shape, header.count, wanted);
+  }
   return header;
 }
 
 // Whole lines of the body, which one thread reads.
 struct Piece {
   std::string_view text;
-  std::int64_t lines_before = 0, entries_before = 0;
-  std::int64_t lines = 0, entries = 0;
-  std::int64_t line_with_ignored_value = 0;
-  std::exception_ptr fault = nullptr;
+  std::int64_t lines_before = 0;
+  std::int64_t entries_before = 0;
+  std::int64_t lines = 0;
+  std::int64_t entries = 0;
+  std::int64_t line_with_ignored_value = 0;  // the first line that has a value though the file is a pattern, or 0
+  std::exception_ptr fault = nullptr;        // the first error in the piece
 };
 
-std::vector<Piece> cut_into_pieces(const Lines& body, int threads) {
+std::vector<Piece> cut_into_pieces(const LineReader& body, int threads) {
   constexpr std::size_t piece_bytes = 1 << 18;
   std::vector<Piece> pieces;
   std::string_view text = body.rest();
@@ -93,7 +99,7 @@ std::vector<Piece> cut_into_pieces(const Lines& body, int threads) {
   } while (!text.empty());
 
   parallel_for(threads, pieces.size(), 1, [&](std::size_t p) {
-    Lines lines(pieces[p].text);
+    LineReader lines(pieces[p].text);
     std::int64_t entries = 0;
     while (!next_data(lines).empty()) ++entries;
     pieces[p].entries = entries;
@@ -107,8 +113,8 @@ std::vector<Piece> cut_into_pieces(const Lines& body, int threads) {
   return pieces;
 }
 
-// Returns the rest of the line.
-std::string_view read_entry(std::string_view line, const Header& header, std::int64_t k, Entries& a) {
+// Reads entry k from a line, and returns the rest of the line.
+std::string_view read_entry(std::string_view line, const MarketHeader& header, std::int64_t k, Entries& a) {
   if (!a.dense) {
     a.row[k] = checked_index(take_number<std::int64_t>(line, "row index"), a.rows, "row index");
     a.column[k] =
@@ -119,8 +125,8 @@ std::string_view read_entry(std::string_view line, const Header& header, std::in
   return line;
 }
 
-void read_piece(Piece& piece, const Header& header, Entries& a) {
-  Lines lines(piece.text, piece.lines_before);
+void read_piece(Piece& piece, const MarketHeader& header, Entries& a) {
+  LineReader lines(piece.text, piece.lines_before);
   lines.locating([&] {
     for (std::int64_t k = piece.entries_before; k < piece.entries_before + piece.entries; ++k) {
       const std::string_view line = next_data(lines);
@@ -137,13 +143,13 @@ void read_piece(Piece& piece, const Header& header, Entries& a) {
 }  // namespace
 
 bool is_matrix_market(std::string_view text) {
-  Lines lines(text);
+  LineReader lines(text);
   return take_banner(lines).has_value();
 }
 
 Contents read_matrix_market(std::string_view text, const Wanted& wanted, int threads) {
-  Lines lines(text);
-  const Header header = lines.locating([&] { return read_header(lines, wanted); });
+  LineReader lines(text);
+  const MarketHeader header = lines.locating([&] { return read_header(lines, wanted); });
   std::vector<Piece> pieces = cut_into_pieces(lines, threads);
   const Piece& last = pieces.back();
   const std::int64_t found = last.entries_before + last.entries;

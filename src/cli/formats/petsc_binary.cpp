@@ -1,3 +1,4 @@
+// Reads PETSc's binary files, whose numbers are big-endian, and whose types must be inferred.
 #include "cli/formats/petsc_binary.hpp"
 
 #include <algorithm>
@@ -10,12 +11,15 @@ namespace frond::cli {
 namespace {
 
 // Each object starts with the number of its class.
-constexpr std::int64_t first_class = 1211211, vector_class = 1211214, matrix_class = 1211216, last_class = 1211230;
+constexpr std::int64_t first_class = 1211211;
+constexpr std::int64_t vector_class = 1211214;
+constexpr std::int64_t matrix_class = 1211216;
+constexpr std::int64_t last_class = 1211230;
 
-class BigEndian {
+class BigEndianReader {
  public:
-  // A class number of 64 bits starts with four zero bytes.
-  explicit BigEndian(std::string_view bytes)
+  // The first integer is a class number, so it has 64 bits if it starts with four zero bytes.
+  explicit BigEndianReader(std::string_view bytes)
       : bytes_(bytes), integer_bytes_(bytes.starts_with(std::string(4, '\0')) ? 8 : 4) {}
 
   std::int64_t position() const { return position_; }
@@ -27,7 +31,7 @@ class BigEndian {
 
   // The integer that lies so many bytes ahead; 0 past the end.
   std::int64_t peek(std::int64_t ahead = 0) const {
-    BigEndian copy = *this;
+    BigEndianReader copy = *this;
     copy.position_ += ahead;
     return copy.left() < integer_bytes_ ? 0 : copy.integer();
   }
@@ -46,8 +50,9 @@ class BigEndian {
   std::int64_t position_ = 0;
 };
 
-// The file does not name its scalar type. It is the one whose values end where the file does or an object starts.
-void size_values(const BigEndian& input, std::int64_t indices, std::int64_t count, Entries& a) {
+// Decides between real and complex, and allocates `count` entries. The file does not name its scalar type, so this
+// takes the one whose values, after so many indices, end where the file ends or another object starts.
+void infer_scalar_type(const BigEndianReader& input, std::int64_t indices, std::int64_t count, Entries& a) {
   const auto fits = [&](std::int64_t scalar_bytes) {
     const std::int64_t end = indices * input.integer_bytes() + count * scalar_bytes;
     return end == input.left() || (first_class <= input.peek(end) && input.peek(end) <= last_class);
@@ -58,30 +63,32 @@ void size_values(const BigEndian& input, std::int64_t indices, std::int64_t coun
   a.resize(count);
 }
 
-void read_values(BigEndian& input, Entries& a) {
-  for (double& value : a.values)
-    if (!std::isfinite(value = input.real())) reject("a value is not a finite number");
+void read_values(BigEndianReader& input, Entries& a) {
+  for (double& value : a.values) {
+    value = input.real();
+    if (!std::isfinite(value)) reject("a value is not a finite number");
+  }
 }
 
-Entries read_vector(BigEndian& input, const Wanted& wanted) {
+Entries read_vector(BigEndianReader& input, const Wanted& wanted) {
   Entries b;
   b.dense = true;
   b.rows = input.integer();
   b.columns = 1;
   check_shape(b, b.rows, wanted);
-  size_values(input, 0, b.rows, b);
+  infer_scalar_type(input, 0, b.rows, b);
   read_values(input, b);
   return b;
 }
 
-Entries read_matrix(BigEndian& input, const Wanted& wanted) {
+Entries read_matrix(BigEndianReader& input, const Wanted& wanted) {
   Entries a;
   a.rows = input.integer();
   a.columns = input.integer();
   const std::int64_t count = input.integer();
   if (count == -1) reject("the matrix is in PETSc's native dense format, which is not read");
   check_shape(a, count, wanted);
-  size_values(input, a.rows + count, count, a);
+  infer_scalar_type(input, a.rows + count, count, a);
 
   std::int64_t filled = 0;
   for (Index i = 1; i <= a.rows; ++i) {
@@ -100,26 +107,26 @@ Entries read_matrix(BigEndian& input, const Wanted& wanted) {
   return a;
 }
 
-Entries read_object(BigEndian& input, const Wanted& wanted) {
+Entries read_object(BigEndianReader& input, const Wanted& wanted) {
   return input.integer() == vector_class ? read_vector(input, wanted) : read_matrix(input, wanted);
 }
 
 }  // namespace
 
 bool is_petsc_binary(std::string_view bytes) {
-  const std::int64_t first = BigEndian(bytes).peek();
+  const std::int64_t first = BigEndianReader(bytes).peek();
   return first == matrix_class || first == vector_class;
 }
 
 Contents read_petsc_binary(std::string_view bytes, const Wanted& wanted) {
-  BigEndian input(bytes);
-  return located([&] { return join("byte ", input.position()); },
-                 [&] {
-                   Contents contents{read_object(input, wanted), {}, {}};
-                   if (wanted.own_right_hand_sides && input.peek() == vector_class)
-                     contents.right_hand_sides = read_object(input, {contents.matrix.rows});
-                   return contents;
-                 });
+  BigEndianReader input(bytes);
+  const auto read = [&] {
+    Contents contents{read_object(input, wanted), {}, {}};
+    if (wanted.own_right_hand_sides && input.peek() == vector_class)
+      contents.right_hand_sides = read_object(input, {contents.matrix.rows});
+    return contents;
+  };
+  return located([&] { return join("byte ", input.position()); }, read);
 }
 
 }  // namespace frond::cli

@@ -1,3 +1,4 @@
+// Finds the matrix among the members of an archive, recognizes its format, and calls that format's reader.
 #include "cli/formats/read.hpp"
 
 #include <filesystem>
@@ -31,7 +32,7 @@ Contents parse(std::string_view bytes, const Wanted& wanted, int threads) {
   reject(
       "line 1: there is no '%%MatrixMarket' banner in ASCII or UTF-8, nor a Harwell-Boeing or PETSc header: "
       "the file starts with ",
-      in_quotes(Lines(bytes).next()));
+      in_quotes(LineReader(bytes).next()));
 }
 
 Contents read_member(const Member& member, const Wanted& wanted, int threads) {
@@ -45,7 +46,7 @@ const Member* member_named(const std::vector<Member>& members, const std::string
   return nullptr;
 }
 
-// The shortest name, provided that all others extend it, as NAME_b and NAME_coord extend NAME.
+// The matrix is the member with the shortest name. All other names must extend it, as NAME_b and NAME_coord do NAME.
 const Member& main_member(const std::vector<Member>& members) {
   const auto stem = [](const Member& member) { return path(member.name).stem().string(); };
   const Member& shortest = *std::min_element(members.begin(), members.end(), [&](const Member& a, const Member& b) {

@@ -1,3 +1,4 @@
+// Parses the unusual spellings of numbers, and words the errors.
 #include "cli/formats/text.hpp"
 
 #include <cctype>
@@ -25,9 +26,9 @@ double parse_real(std::string_view word, std::string_view what) {
   std::string text = lower_case(word);
   if (const auto letter = text.find_first_of("dq"); letter != std::string::npos) text[letter] = 'e';
   // Fortran drops the letter before an exponent of three digits.
-  if (const auto sign = text.find_last_of("+-"); sign != std::string::npos && sign + 4 == text.size() &&
-                                                 text.find('.') < sign && text.find('e') == std::string::npos)
-    text.insert(sign, 1, 'e');
+  const auto sign = text.find_last_of("+-");
+  const bool has_three_digits = sign != std::string::npos && sign + 4 == text.size();
+  if (has_three_digits && text.find('.') < sign && text.find('e') == std::string::npos) text.insert(sign, 1, 'e');
 
   char* end = nullptr;
   const double value = std::strtod(text.c_str(), &end);

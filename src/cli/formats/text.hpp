@@ -19,7 +19,7 @@ inline std::string_view skip_blanks(std::string_view text) {
   return text;
 }
 
-// Removes the first word from the text and returns it; empty if there is none.
+// Removes the first word from the text and returns it. The result is empty if there is no word.
 inline std::string_view take_word(std::string_view& text) {
   text = skip_blanks(text);
   const std::string_view word(text.data(), std::find_if(text.begin(), text.end(), is_blank) - text.begin());
@@ -28,7 +28,8 @@ inline std::string_view take_word(std::string_view& text) {
 }
 
 std::string lower_case(std::string_view text);
-// In quotes for a message, cut short if long, and with all but ASCII spelled out, so that a no-break space shows.
+// Quotes text for a message. Long text is cut short, and bytes other than printable ASCII are escaped, so that a
+// no-break space shows.
 std::string in_quotes(std::string_view text);
 
 // These take any spelling that C, Fortran or Python writes, such as +4, 4.0e0 for an integer, 1.5D+00 or 1.5-100.
@@ -36,7 +37,7 @@ std::string in_quotes(std::string_view text);
 std::int64_t parse_integer(std::string_view word, std::string_view what);
 double parse_real(std::string_view word, std::string_view what);
 
-// Removes a number from the start of the text. The usual spellings take the short way.
+// Removes a number from the start of the text and returns it. The usual spellings take a fast path.
 template <class Number> Number take_number(std::string_view& text, std::string_view what) {
   text = skip_blanks(text);
   Number value{};
@@ -59,13 +60,14 @@ inline std::int32_t checked_index(std::int64_t index, std::int64_t size, std::st
   return std::int32_t(index);
 }
 
-class Lines {
+// Hands out the lines of a text in turn, and counts them.
+class LineReader {
  public:
-  explicit Lines(std::string_view text, std::int64_t lines_before = 0) : rest_(text), number_(lines_before) {}
+  explicit LineReader(std::string_view text, std::int64_t lines_before = 0) : rest_(text), number_(lines_before) {}
 
   bool done() const { return rest_.empty(); }
   std::string_view rest() const { return rest_; }
-  std::int64_t number() const { return number_; }  // of the line that next() last returned
+  std::int64_t number() const { return number_; }  // the number of the line that next() last returned
 
   std::string_view next() {
     const std::string_view line = rest_.substr(0, rest_.find('\n'));
