@@ -154,7 +154,7 @@ void for_each_kind_of_step(const Subject& subject, const std::function<void(Tria
     weak.diagonal(5) = 0;
     for (Index k = pattern.starts[5]; k < pattern.diagonal[5]; ++k) {
       weak.values[k] *= 0x1p-8;
-      weak.values[pattern.mirror()[k]] *= 0x1p-8;
+      weak.values[pattern.transpose_map()[k]] *= 0x1p-8;
     }
     factor_and_check("a failed pivot", weak, whole, PivotState::failed);
   });
@@ -328,7 +328,7 @@ TEST_P(Conformance, FailedPivotsInLargeFronts) {
     for (Index i = 0; i < 310; i += 50)
       for (Index k = pattern.starts[i]; pattern.columns[k] < 310; ++k) {
         problem.values[k] = 0;
-        problem.values[pattern.mirror()[k]] = 0;
+        problem.values[pattern.transpose_map()[k]] = 0;
       }
     EXPECT_EQ(delay_until_stable(GetParam(), problem), 1);
   });
@@ -419,7 +419,7 @@ TEST_P(Conformance, GrowthCoversTheFactorsAndWhatIsNotFinite) {
     const Index last_in_row = problem.pattern.starts[1] - 1;
     const Number pivot = std::exchange(problem.diagonal(0), 0x1p-20);
     EXPECT_GE(trial.factor(fast).growth,
-              0.99 * 0x1p20 * std::abs(problem.values[problem.pattern.mirror()[last_in_row]]));
+              0.99 * 0x1p20 * std::abs(problem.values[problem.pattern.transpose_map()[last_in_row]]));
     problem.diagonal(0) = pivot;
 
     for (const Index entry : {last_in_row, problem.pattern.diagonal[40], problem.pattern.diagonal[210]})

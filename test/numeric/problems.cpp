@@ -76,7 +76,9 @@ Problem::Problem(const Shape& shape, Variant variant, Diagonal kind, unsigned se
   const bool hermitian = is_hermitian(variant.method);
   const auto set = [&](Index k, Number value, Number unsymmetric) {
     values[k] = value;
-    values[pattern.mirror()[k]] = variant.method == Method::lu ? unsymmetric : hermitian ? std::conj(value) : value;
+    values[pattern.transpose_map()[k]] = variant.method == Method::lu ? unsymmetric
+                                         : hermitian                  ? std::conj(value)
+                                                                      : value;
   };
   for (Index i = 0; i < pattern.n; ++i)
     for (Index k = pattern.starts[i]; k < pattern.diagonal[i]; ++k) {
@@ -105,7 +107,7 @@ Problem::Problem(const Shape& shape, Variant variant, Diagonal kind, unsigned se
 void Problem::clear_row_and_column(Index i) {
   for (Index k = pattern.starts[i]; k < pattern.starts[i + 1]; ++k) {
     values[k] = 0;
-    values[pattern.mirror()[k]] = 0;
+    values[pattern.transpose_map()[k]] = 0;
   }
 }
 

@@ -88,7 +88,8 @@ void expect_pattern_of(const GivenMatrix& given, const Pattern& pattern) {
   for (const auto& [entry, sources] : expected) {
     const auto [i, j] = entry;
     ASSERT_TRUE(pattern.starts[i] <= k && k < pattern.starts[i + 1] && pattern.columns[k] == j);
-    ASSERT_TRUE(pattern.columns[pattern.mirror()[k]] == i && pattern.mirror()[pattern.mirror()[k]] == k);
+    ASSERT_TRUE(pattern.columns[pattern.transpose_map()[k]] == i &&
+                pattern.transpose_map()[pattern.transpose_map()[k]] == k);
     ASSERT_EQ(pattern.diagonal[i] == k, i == j);
     ASSERT_EQ(pattern.is_padding(k), sources.empty());
     const bool single = pattern.source_starts.empty();

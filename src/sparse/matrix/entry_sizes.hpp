@@ -16,7 +16,7 @@ struct EntrySizes {
 // Returns |A| v, or |A|^T v, for A as it was given.
 inline Array<double> absolute_product(const Pattern& pattern, const EntrySizes& entries, std::span<const double> v,
                                       bool transposed, int threads) {
-  const Index* transpose_map = transposed && pattern.n > 0 ? pattern.mirror().data() : nullptr;
+  const Index* transpose_map = transposed && pattern.n > 0 ? pattern.transpose_map().data() : nullptr;
   Array<double> product(pattern.n);
   parallel_for(threads, pattern.n, 4096, [&](Index i) {
     double sum = 0;

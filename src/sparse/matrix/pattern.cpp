@@ -75,7 +75,7 @@ SortedCopy sort_rows(const PatternView& view, Index entries, int threads) {
 
 void transpose_sources(Pattern& pattern, int threads) {
   parallel_for(threads, pattern.entries(), entry_grain, [&](Index k) {
-    if (k < pattern.mirror()[k]) std::swap(pattern.sources[k], pattern.sources[pattern.mirror()[k]]);
+    if (k < pattern.transpose_map()[k]) std::swap(pattern.sources[k], pattern.sources[pattern.transpose_map()[k]]);
   });
 }
 

@@ -1,22 +1,26 @@
 #pragma once
 
-#include <atomic>
 #include <frond/matrix.hpp>
-#include <mutex>
 #include <span>
 
 #include "misc/array.hpp"
 #include "misc/derived_cache.hpp"
-#include "misc/types.hpp"
+#include "sparse/matrix/transpose_map.hpp"
 
 namespace frond {
 
+struct Pattern;
+
+// Finds the transpose map without keeping it in the pattern.
+Array<Index> find_transpose_map(const Pattern& pattern);
+
 // The pattern of A + A^T + I in compressed rows, each sorted, with the way from the caller's values to its entries.
 // An entry that the caller did not give, directly or across the diagonal of a triangle, is padding and holds zero.
+// It never changes once it has been read, so any number of solvers can share it.
 struct Pattern {
   Index n = 0;
-  Array<Index> starts;    // n + 1
-  Array<Index> columns;   // of each entry
+  Array<Index> starts;    // the first entry of each row, and the end of the last
+  Array<Index> columns;   // the column of each entry
   Array<Index> diagonal;  // the entry (i, i) of each row
 
   // Without duplicates, source_starts is empty and entry k is the caller's value sources[k], or padding if that is
@@ -24,25 +28,18 @@ struct Pattern {
   // An entry across the diagonal from a Hermitian triangle takes the conjugate.
   Array<Index> source_starts;
   Array<Index> sources;
-  Index padding = 0;      // how many entries are
-  bool symmetric = true;  // whether all of those lie on the diagonal
+  Index padding = 0;      // the count of entries that are padding
+  bool symmetric = true;  // all the padding lies on the diagonal
   Index given_entries = 0;
   Conventions conventions;
-  DerivedCache derived;  // copies on devices
 
-  // Most solves of a matrix that is given as a triangle never ask for them, so they are then found on first use.
-  struct Mirrors {
-    Array<Index> entries;
-    int threads = 1;
-    std::mutex lock;
-    std::atomic<bool> are_known = false;
-  };
-  std::shared_ptr<Mirrors> mirrors = std::make_shared<Mirrors>();
+  int threads = 1;  // for finding the transpose map
+  std::shared_ptr<LazyTransposeMap> lazy_transpose_map = std::make_shared<LazyTransposeMap>();
+  DerivedCache derived;  // what the systems derive from the pattern, such as its copies on devices
 
-  // The entry (j, i) of each entry (i, j).
-  const Array<Index>& mirror() const {
-    if (!mirrors->are_known.load(std::memory_order_acquire)) find_mirrors();
-    return mirrors->entries;
+  // Returns the entry (j, i) of each entry (i, j).
+  const Array<Index>& transpose_map() const {
+    return lazy_transpose_map->get([this] { return find_transpose_map(*this); });
   }
   Index entries() const { return starts[n]; }
   bool is_padding(Index k) const {
@@ -53,11 +50,9 @@ struct Pattern {
     if (source_starts.empty()) return {sources.data() + k, std::size_t(sources[k] != none)};
     return {sources.data() + source_starts[k], sources.data() + source_starts[k + 1]};
   }
-
-  void find_mirrors() const;
 };
 
-// Checks a view whose arrays are in host memory. PatternRows and entries are limited to 2^31 - 1 each.
+// Checks a view whose arrays are in host memory. Rows and entries are limited to 2^31 - 1 each.
 Pattern read_pattern(const PatternView& view, int threads);
 
 // Whether reading the view would give this pattern, sources included.

@@ -49,17 +49,16 @@ template <class Size> void allocate_rows(Pattern& pattern, int threads, Size siz
   pattern.sources.resize(pattern.entries());
 }
 
-// If the rows have a symmetric pattern and a full diagonal, this sets the pattern's transpose map, fills `diagonal`
-// unless that is null, and returns true. Otherwise it stops early and returns false.
-bool find_transpose_map(const Pattern& pattern, const SortedRows& rows, Index* diagonal) {
-  Pattern::Mirrors& mirrors = *pattern.mirrors;
-  mirrors.entries.resize(rows.starts[pattern.n]);
+// If the rows have a symmetric pattern and a full diagonal, this returns their transpose map, and fills `diagonal`
+// unless that is null. Otherwise it stops early and returns an empty map.
+Array<Index> transpose_map_of(const Pattern& pattern, const SortedRows& rows, Index* diagonal) {
+  Array<Index> entries(rows.starts[pattern.n]);
   std::atomic<bool> complete = true;
   std::atomic<Offset> found = 0;
-  parallel_ranges(mirrors.threads, pattern.n, 4 * row_grain, [&](Index begin, Index end, int /*thread*/) {
+  parallel_ranges(pattern.threads, pattern.n, 4 * row_grain, [&](Index begin, Index end, int /*thread*/) {
     if (!complete.load(std::memory_order_relaxed)) return;
     EntryFinder finder(rows);
-    Index* transpose_map = mirrors.entries.data();
+    Index* transpose_map = entries.data();
     Offset count = 0;
     for (Index i = begin; i < end; ++i) {
       const Index stop = rows.starts[i + 1];
@@ -81,12 +80,8 @@ bool find_transpose_map(const Pattern& pattern, const SortedRows& rows, Index* d
     found += count;
   });
   // The count falls short if some entry above the diagonal has none across from it.
-  if (complete && found == rows.starts[pattern.n]) {
-    mirrors.are_known = true;
-    return true;
-  }
-  mirrors.entries = Array<Index>();
-  return false;
+  if (complete && found == rows.starts[pattern.n]) return entries;
+  return {};
 }
 
 SortedRows rows_of(const Pattern& pattern) { return {{pattern.starts.data(), 0}, {pattern.columns.data(), 0}}; }
@@ -149,7 +144,9 @@ void reflect_triangle(Pattern& pattern, const SortedRows& given, bool lower, int
 
 // Copies rows that need no padding. Returns false if they need some.
 bool copy_if_symmetric(Pattern& pattern, const SortedRows& given, int threads) {
-  if (!find_transpose_map(pattern, given, pattern.diagonal.data())) return false;
+  Array<Index> transpose_map = transpose_map_of(pattern, given, pattern.diagonal.data());
+  if (transpose_map.empty()) return false;
+  pattern.lazy_transpose_map->set(std::move(transpose_map));
   allocate_rows(pattern, threads, [&](Index i) { return given.starts[i + 1] - given.starts[i]; });
   parallel_for(threads, pattern.entries(), 1 << 16, [&](Index k) {
     pattern.columns[k] = given.columns[k];
@@ -196,20 +193,17 @@ void add_padding(Pattern& pattern, const SortedRows& given, int threads) {
     pattern.columns[pattern.starts[row + 1] - waiting[row] + rank] = column;
   });
   parallel_for(threads, n, row_grain, [&](Index i) { merge_row(pattern, given, i, waiting[i]); });
-  find_transpose_map(pattern, rows_of(pattern), pattern.diagonal.data());
+  pattern.lazy_transpose_map->set(transpose_map_of(pattern, rows_of(pattern), pattern.diagonal.data()));
 }
 
 }  // namespace
 
-void Pattern::find_mirrors() const {
-  const std::lock_guard hold(mirrors->lock);
-  if (!mirrors->are_known) find_transpose_map(*this, rows_of(*this), nullptr);
-}
+Array<Index> find_transpose_map(const Pattern& pattern) { return transpose_map_of(pattern, rows_of(pattern), nullptr); }
 
 void symmetrize(Pattern& pattern, const SortedRows& given, bool transposed, int threads) {
   const Storage storage = pattern.conventions.storage;
   pattern.diagonal.resize(pattern.n);
-  pattern.mirrors->threads = threads;
+  pattern.threads = threads;
   if (storage != Storage::full || pattern.n == 0) {
     const bool lower = stores(storage, 1, 0) != transposed;
     reflect_triangle(pattern, given, lower, threads);

@@ -157,7 +157,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   const double* column_scales() const { return scaling_ == Scaling::general ? column_scales_.data() : row_scales(); }
   PatternRows rows() const { return {starts_.data(), columns_.data(), diagonal_.data(), mirror_.data()}; }
   PatternRows rows_with_mirror() {
-    if (mirror_.size() == 0) mirror_ = executor_.share(pattern_.mirror());
+    if (mirror_.size() == 0) mirror_ = executor_.share(pattern_.transpose_map());
     return rows();
   }
 

@@ -79,7 +79,7 @@ DegreeStatistics degree_statistics(const GraphView& graph, int threads) {
 RowGraph::RowGraph(const Pattern& pattern, std::span<const Index> matched_columns, int threads)
     : threads_(threads), view_{pattern.n, pattern.starts.data(), pattern.columns.data()} {
   if (matched_columns.empty()) return;
-  const Array<Index>& transpose_map = pattern.mirror();
+  const Array<Index>& transpose_map = pattern.transpose_map();
   const Array<Index> matched_rows = inverse_permutation(matched_columns, threads);
   adopt(build_adjacency(pattern.n, threads, [&](Index row, std::vector<Index>& list) {
     // The neighbors of a row are the entries of that row of AQ, and of the column of AQ with the same number.

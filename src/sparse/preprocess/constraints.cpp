@@ -91,7 +91,7 @@ Constraints find_constraints(const Pattern& pattern, const EntrySizes& entries, 
   Constraints constraints{Array<char>(n), {}};
   parallel_for(threads, n, grain, [&](Index i) { constraints.is_constraint[i] = char(is_weak(pattern, entries, i)); });
 
-  const Array<Index>& transpose_map = pattern.mirror();
+  const Array<Index>& transpose_map = pattern.transpose_map();
   const auto for_each_constraint_on = [&](Index j, auto visit) {
     if (constraints.is_constraint[j]) return;
     for (Index k = pattern.starts[j]; k < pattern.starts[j + 1]; ++k) {
@@ -126,7 +126,7 @@ bool is_saddle_point(const Pattern& pattern, const EntrySizes& entries, const Co
     if (!constraints.is_constraint[i]) continue;
     if (entries.sizes[pattern.diagonal[i]] > 0) return false;
     for (Index k = pattern.starts[i]; k < pattern.starts[i + 1]; ++k)
-      if (pattern.is_padding(k) != pattern.is_padding(pattern.mirror()[k])) return false;
+      if (pattern.is_padding(k) != pattern.is_padding(pattern.transpose_map()[k])) return false;
   }
   return true;
 }

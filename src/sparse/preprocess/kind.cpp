@@ -18,8 +18,8 @@ void require_symmetry(const Pattern& pattern, Index fault, const char* declared,
   if (fault == none) return;
   fail(ErrorCode::invalid_input, "the matrix was declared ", declared, " but is not ", symmetry, ": the entry at ",
        name_entry(pattern, fault),
-       pattern.mirror()[fault] == fault ? " is on the diagonal and is not real"
-                                        : " does not match the one across the diagonal");
+       pattern.transpose_map()[fault] == fault ? " is on the diagonal and is not real"
+                                               : " does not match the one across the diagonal");
 }
 
 }  // namespace
@@ -112,7 +112,7 @@ Method method_for(Kind kind, bool complex) {
 }
 
 std::string name_entry(const Pattern& pattern, Index entry) {
-  Offset row = pattern.columns[pattern.mirror()[entry]], column = pattern.columns[entry];
+  Offset row = pattern.columns[pattern.transpose_map()[entry]], column = pattern.columns[entry];
   if (!stores(pattern.conventions.storage, row, column)) std::swap(row, column);
   return join("row ", row + pattern.conventions.base, ", column ", column + pattern.conventions.base);
 }

@@ -26,7 +26,7 @@ Index cost_of(double size) {
 // A diagonal entry counts as twice its size, since a pivot off the diagonal costs fill.
 Array<Index> entry_costs(const Pattern& pattern, std::span<const double> sizes, bool symmetric, int threads) {
   Array<Index> costs(pattern.entries());
-  const Array<Index>& transpose_map = pattern.mirror();
+  const Array<Index>& transpose_map = pattern.transpose_map();
   parallel_for(threads, pattern.entries(), 1 << 15, [&](Index k) {
     costs[k] = cost_of(symmetric ? std::min(sizes[k], sizes[transpose_map[k]]) : sizes[k]);
     const bool is_diagonal = transpose_map[k] == k;
@@ -55,7 +55,7 @@ Assignment match_covered_part(const Pattern& pattern, const Array<Index>& costs,
     Offset dual = forbidden;
     for (Index k = pattern.starts[j]; k < pattern.starts[j + 1]; ++k) {
       const Index i = pattern.columns[k];
-      const Index cost = costs[pattern.mirror()[k]];  // the cost of entry (i, j)
+      const Index cost = costs[pattern.transpose_map()[k]];  // the cost of entry (i, j)
       if (cost == forbidden || part.columns[i] == none) continue;
       const Offset row_dual = symmetric ? (part.row_duals[i] + part.column_duals[i]) / 2 : part.row_duals[i];
       dual = std::min(dual, cost - row_dual);

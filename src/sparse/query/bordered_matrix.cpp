@@ -49,7 +49,7 @@ template <class T> const T* BorderedMatrix<T>::read(const T* given) {
 
 template <class T> T BorderedMatrix<T>::entry(Index k, Operation operation) const {
   if (operation == Operation::plain) return values_[k];
-  return conjugate_if(operation == Operation::conjugate_transpose, values_[border_.pattern.mirror()[k]]);
+  return conjugate_if(operation == Operation::conjugate_transpose, values_[border_.pattern.transpose_map()[k]]);
 }
 
 template <class T>
@@ -65,7 +65,7 @@ template <class T>
 void BorderedMatrix<T>::subtract_from_interior(DenseView<const T> y, Operation operation, DenseView<T> z) const {
   for (Offset c = 0; c < z.columns; ++c)
     border_.for_border_rows([&](Index i, Index k, Index j) {
-      if (border_.place[j] == none) at(z, j, c) -= entry(border_.pattern.mirror()[k], operation) * at(y, i, c);
+      if (border_.place[j] == none) at(z, j, c) -= entry(border_.pattern.transpose_map()[k], operation) * at(y, i, c);
     });
 }
 

@@ -187,7 +187,7 @@ template <class T> class SchurElimination {
   const BorderedPattern& border_;
   const Array<T>& values_;
   const Pattern& pattern_;
-  const Array<Index>& transpose_map_ = pattern_.mirror();
+  const Array<Index>& transpose_map_ = pattern_.transpose_map();
   const Settings& settings_;
   PivotRules rules_;
   Method method_;

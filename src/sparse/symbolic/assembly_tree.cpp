@@ -31,7 +31,7 @@ OrderedTree analyze_pattern(const Pattern& pattern, const AnalysisRequest& reque
   const int threads = request.threads;
   RowGraph graph(pattern, request.matched_columns, threads);
   graph.merge_partners(request.partners);
-  const auto [ordering, tree] = choose_elimination(graph, request);
+  const auto [ordering, tree] = choose_ordering(graph, request);
   return {ordering, expand_to_rows(graph, relaxed_supernodes(graph.view(), tree, request), request)};
 }
 

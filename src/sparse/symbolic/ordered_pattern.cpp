@@ -29,7 +29,7 @@ OrderedPattern::EntryList OrderedPattern::column(Index p, Index first, Buffer& b
   // With its padding the pattern is symmetric, so a column is a row taken through the transpose map.
   const EntryList list =
       is_symmetric() ? row(p, first, buffer) : scan(tree_.column_order[p], row_positions_, first, buffer);
-  for (OrderedEntry& across : list) across.entry = pattern_.mirror()[across.entry];
+  for (OrderedEntry& across : list) across.entry = pattern_.transpose_map()[across.entry];
   return is_symmetric() ? list : without_padding(list);
 }
 

@@ -83,7 +83,7 @@ double estimate_time(const GraphView& graph, const EliminationTree& tree, const 
 
 }  // namespace
 
-ChosenOrdering choose_elimination(RowGraph& graph, const AnalysisRequest& request) {
+ChosenOrdering choose_ordering(RowGraph& graph, const AnalysisRequest& request) {
   const bool automatic = request.ordering == Ordering::automatic;
   const Ordering first = automatic ? Ordering::dissection : request.ordering;
   if (first == Ordering::dissection || first == Ordering::metis) graph.merge_indistinguishable();

@@ -14,6 +14,6 @@ struct ChosenOrdering {
 // Orders the graph as requested, and returns the elimination tree. For dissection and METIS it first merges the graph's
 // indistinguishable vertices. The automatic choice is dissection, or AMD if that promises a faster factorization; AMD
 // is tried only on graphs that do not look like a large mesh.
-ChosenOrdering choose_elimination(RowGraph& graph, const AnalysisRequest& request);
+ChosenOrdering choose_ordering(RowGraph& graph, const AnalysisRequest& request);
 
 }  // namespace frond

@@ -70,13 +70,14 @@ template <class T> void RankSystem<T>::receive_rows(const Pattern& whole) {
   entries_ = Partition(comm_, pattern_.entries());
   pattern_.diagonal = rows_.scattered(whole.diagonal.data());
   pattern_.columns = entries_.scattered(whole.columns.data());
-  Array<Index> transpose_map = entries_.scattered(comm_.is_first() ? whole.mirror().data() : nullptr);
+  // The first rank does not keep a whole map that only this needs.
+  Array<Index> transpose_map = entries_.scattered(
+      whole.lazy_transpose_map->is_known() ? whole.transpose_map().data() : find_transpose_map(whole).data());
   for (Index& entry : pattern_.diagonal) entry -= Index(entries_.first());
 
   const Array<Index> rows = localize(pattern_.columns, rows_);
   const Array<Index> entries = localize(transpose_map, entries_);
-  pattern_.mirrors->entries = std::move(transpose_map);
-  pattern_.mirrors->are_known = true;
+  pattern_.lazy_transpose_map->set(std::move(transpose_map));
   ghost_rows_ = Index(rows.size());
   ghost_entries_ = Index(entries.size());
   to_ghost_rows_ = Route<T>(comm_, rows_, rows);
