@@ -37,13 +37,13 @@ enum frond_storage {
 enum frond_operation { FROND_PLAIN, FROND_TRANSPOSE, FROND_CONJUGATE_TRANSPOSE };
 enum frond_phase { FROND_ANALYSIS, FROND_FACTORIZATION, FROND_SOLUTION };
 
-/* Takes a frond_phase and the fraction of it that is done. Returns 0 to cancel the call. */
+/* A progress function takes a frond_phase and the fraction of it that is done. It returns 0 to cancel the call. */
 typedef int (*frond_progress)(void* context, int phase, double fraction);
 
 /* A borrowed square matrix. Members left at zero mean full CSR from 0, with 32-bit indices and doubles. */
 typedef struct {
   int64_t n;
-  int64_t entries;    /* of triplets; compressed formats take the count from their last offset */
+  int64_t entries;    /* the number of triplets; compressed formats take the count from their last offset */
   const void* outer;  /* CSR and CSC: n + 1 offsets. Triplets: row indices. */
   const void* inner;  /* CSR and triplets: column indices. CSC: row indices. */
   const void* values; /* may be null for frond_analyze */
@@ -52,43 +52,58 @@ typedef struct {
   int scalar;         /* a frond_scalar, which later values, b and x have too */
   int format;         /* a frond_format */
   int storage;        /* a frond_storage */
-  int base;           /* of offsets and indices: 0 or 1 */
+  int base;           /* the first offset and index: 0 or 1 */
 } frond_matrix;
 
 typedef struct frond_solver frond_solver;
 
+/* One analysis for many factorizations of a pattern. It never changes, so any threads may use it at once. */
+typedef struct frond_analysis frond_analysis;
+
 /* NOLINTEND(readability-identifier-naming) */
 
-/* Returns null only if there is no memory. */
+/* Returns a new solver, or null if there is no memory. */
 FROND_EXPORT frond_solver* frond_create(void);
 FROND_EXPORT void frond_destroy(frond_solver* solver);
 
-/* The cause of the latest failure. The text stands until the next call that fails. */
+/* Returns the cause of the latest failure. The text stands until the next call that fails. */
 FROND_EXPORT const char* frond_message(const frond_solver* solver);
 
-/* Each of these drops the analysis and the factors, if there are any. */
+/* Each frond_set_ call drops the solver's analysis and factors, if there are any. */
 FROND_EXPORT frond_status frond_set_option(frond_solver* solver, const char* name, const char* value);
-/* The unknowns in the order of their elimination, in host memory and in the matrix's index base. */
+/* Sets the unknowns in the order of their elimination, in host memory and in the matrix's index base. */
 FROND_EXPORT frond_status frond_set_permutation(frond_solver* solver, int64_t n, const int64_t* permutation);
-/* The cudaStream_t on which the caller's device data is ordered. */
+/* Sets the cudaStream_t on which the caller's device data is ordered. */
 FROND_EXPORT frond_status frond_set_stream(frond_solver* solver, void* stream);
-/* The function may be null. */
+/* Sets the progress function, which may be null. */
 FROND_EXPORT frond_status frond_set_progress(frond_solver* solver, frond_progress progress, void* context);
-/* The unknowns of the Schur complement, in host memory and in the matrix's index base. */
+/* Sets the unknowns of the Schur complement, in host memory and in the matrix's index base. */
 FROND_EXPORT frond_status frond_set_schur(frond_solver* solver, int64_t count, const int64_t* unknowns);
 /* Makes every later call collective, but for frond_message, frond_get_number and frond_get_text. The communicator is
    what MPI_Comm_c2f gives, and must last as long as the solver. This rank has `rows` rows of b and x, and as many rows
    of CSR or columns of CSC. */
 FROND_EXPORT frond_status frond_set_communicator(frond_solver* solver, int communicator, int64_t rows);
 
+/* Orders the unknowns and estimates work and memory, without allocating the factors. */
 FROND_EXPORT frond_status frond_analyze(frond_solver* solver, const frond_matrix* a);
-/* Analyzes only if the pattern is new. */
+/* Factors the matrix, and analyzes it only if its pattern is new. */
 FROND_EXPORT frond_status frond_factor(frond_solver* solver, const frond_matrix* a);
 /* Factors new values, in the order first given. */
 FROND_EXPORT frond_status frond_refactor(frond_solver* solver, const void* values);
-/* Takes a frond_operation, and column-major b and x with their leading dimensions. x may be b. */
+/* Solves with a frond_operation of A. b and x are column-major, with the leading dimensions given. x may be b. */
 FROND_EXPORT frond_status frond_solve(frond_solver* solver, int operation, int64_t columns, const void* b, int64_t ldb,
                                       void* x, int64_t ldx);
+
+/* Makes a handle on the solver's analysis as it stands, with any pivots that were matched or delayed. After a failure
+   the handle is null. */
+FROND_EXPORT frond_status frond_get_analysis(frond_solver* solver, frond_analysis** analysis);
+/* Starts the solver from an analysis, so that frond_refactor may come next, with values of this frond_scalar, or
+   frond_factor, with a matrix of any type. The solver takes the ordering, the Schur unknowns and the communicator of
+   the analysis, and each other option that frond_set_option has not set on it. Its stream and progress function stay
+   its own. The call is collective if the analysis has a communicator. */
+FROND_EXPORT frond_status frond_set_analysis(frond_solver* solver, const frond_analysis* analysis, int scalar);
+/* Frees the handle, which may be null. Solvers and analyses may be destroyed in any order. */
+FROND_EXPORT void frond_destroy_analysis(frond_analysis* analysis);
 
 /* With Schur unknowns these take the place of frond_solve, as in frond::Solver. s, g and y have a row for each of them;
    under MPI one rank passes these, and the others pass null. */
@@ -98,19 +113,19 @@ FROND_EXPORT frond_status frond_condense(frond_solver* solver, int operation, in
 FROND_EXPORT frond_status frond_expand(frond_solver* solver, int operation, int64_t columns, const void* b, int64_t ldb,
                                        const void* y, int64_t ldy, void* x, int64_t ldx);
 
-/* A field of the report on the latest analysis, factorization and solve, such as "backward_error". */
+/* Gets a field of the report on the latest analysis, factorization and solve, such as "backward_error". */
 FROND_EXPORT frond_status frond_get_number(frond_solver* solver, const char* name, double* value);
-/* The same for a field of text, such as "method"; a list comes as lines. It stands until the next such call. */
+/* Gets a field of text, such as "method"; a list comes as lines. The text stands until the next such call. */
 FROND_EXPORT frond_status frond_get_text(frond_solver* solver, const char* name, const char** value);
 
-/* Properties of the factored matrix, as frond::Solver gives them. */
-/* The counts of its positive, negative and zero eigenvalues, if it is Hermitian. */
+/* These get properties of the factored matrix, as frond::Solver gives them. */
+/* Gets the counts of its positive, negative and zero eigenvalues, if it is Hermitian. */
 FROND_EXPORT frond_status frond_get_inertia(frond_solver* solver, int64_t counts[3]);
-/* mantissa * 2^exponent, where the mantissa has the matrix's scalar type. */
+/* Gets the determinant as mantissa * 2^exponent, where the mantissa has the matrix's scalar type. */
 FROND_EXPORT frond_status frond_get_determinant(frond_solver* solver, void* mantissa, int64_t* exponent);
 FROND_EXPORT frond_status frond_get_condition(frond_solver* solver, double* condition);
 FROND_EXPORT frond_status frond_get_rank_deficiency(frond_solver* solver, int64_t* deficiency);
-/* Takes a frond_operation, and fills as many columns as the rank deficiency. */
+/* Fills as many columns as the rank deficiency with a basis of the null space of a frond_operation of A. */
 FROND_EXPORT frond_status frond_get_null_space(frond_solver* solver, int operation, int64_t columns, void* basis,
                                                int64_t leading_dimension);
 
