@@ -21,27 +21,47 @@ module frond
             frond_not_positive_definite, frond_singular, frond_inaccurate, frond_out_of_memory, frond_device_failure
   public :: frond_full, frond_symmetric_lower, frond_symmetric_upper, frond_hermitian_lower, frond_hermitian_upper
   public :: frond_plain, frond_transpose, frond_conjugate_transpose
-  public :: frond_solver
+  public :: frond_solver, frond_analysis
 
   integer(c_int), parameter :: csr = 0, csc = 1, triplets = 2, none = -1
+  integer(c_int), parameter :: index_32 = 0, index_64 = 1
+  integer(c_int), parameter :: real_double = 0, real_single = 1, complex_double = 2, complex_single = 3
+
+  ! The sizes against which the caller's arrays are checked.
+  type :: dimensions
+    integer(c_int64_t) :: rows = 0  ! the rows of b and x that this rank has
+    integer(c_int64_t) :: entries = 0  ! the values that this rank gives
+    integer(c_int64_t) :: order = none  ! the order of the whole matrix, if there is a communicator
+    integer(c_int64_t) :: schur_order = 0
+  end type
+
+  ! One analysis for many factorizations of a pattern. It never changes, so any threads may use it at once. An
+  ! assignment shares the handle, which destroy() frees.
+  type :: frond_analysis
+    private
+    type(c_ptr) :: handle = c_null_ptr
+    type(dimensions) :: sizes
+  contains
+    procedure :: destroy => destroy_analysis
+  end type
 
   ! An assignment shares the handle, which destroy() frees.
   type :: frond_solver
     private
     type(c_ptr) :: handle = c_null_ptr
-    integer(c_int) :: scalar = none
-    integer(c_int64_t) :: n = 0, entries = 0  ! n counts the rows of this rank
-    integer(c_int64_t) :: order = none  ! of the whole matrix, if there is a communicator
-    integer(c_int64_t) :: schur_order = 0
+    logical :: has_pattern = .false.  ! whether `sizes` describes the matrix that the handle was last given
+    integer(c_int) :: scalar = none  ! the type of the values, once there have been any
+    type(dimensions) :: sizes
     character(:), allocatable :: cause
   contains
     procedure :: set, factor_csr, factor_csc, factor_triplets, refactor, inertia, number, text, message, destroy
+    procedure :: analyze_csr, analyze_csc, analyze_triplets, get_analysis, factor_from
     procedure :: set_communicator, set_schur, schur_complement, condense, expand
     procedure, private :: solve_vector, solve_block
     generic :: solve => solve_vector, solve_block
   end type
 
-  ! Where an argument lies, and its frond_index or frond_scalar; `none` for another type.
+  ! The address and the size of an argument, and its frond_index or frond_scalar. Those are `none` for another type.
   type :: array
     type(c_ptr) :: address = c_null_ptr
     integer(c_int) :: index = none, scalar = none
@@ -100,6 +120,25 @@ module frond
       integer(c_int), value :: operation
       integer(c_int64_t), value :: columns, ldb, ldy, ldx
     end function
+    integer(c_int) function c_analyze(solver, a) bind(c, name="frond_analyze")
+      import
+      type(c_ptr), value :: solver
+      type(c_matrix), intent(in) :: a
+    end function
+    integer(c_int) function c_get_analysis(solver, analysis) bind(c, name="frond_get_analysis")
+      import
+      type(c_ptr), value :: solver
+      type(c_ptr), intent(inout) :: analysis
+    end function
+    integer(c_int) function c_set_analysis(solver, analysis, scalar) bind(c, name="frond_set_analysis")
+      import
+      type(c_ptr), value :: solver, analysis
+      integer(c_int), value :: scalar
+    end function
+    subroutine c_destroy_analysis(analysis) bind(c, name="frond_destroy_analysis")
+      import
+      type(c_ptr), value :: analysis
+    end subroutine
     integer(c_int) function c_factor(solver, a) bind(c, name="frond_factor")
       import
       type(c_ptr), value :: solver
@@ -156,8 +195,10 @@ contains
     integer(c_int) :: code
 
     code = c_set_communicator(handle_of(self), communicator, int(rows, c_int64_t))
-    if (code == frond_success) self%order = max(n, 0)
-    if (code == frond_success) self%n = rows
+    if (code == frond_success) then
+      self%sizes%order = max(n, 0)
+      self%sizes%rows = rows
+    end if
     call finish(self, code, status)
   end subroutine
 
@@ -165,8 +206,36 @@ contains
     class(frond_solver), intent(inout) :: self
     integer, intent(in) :: unknowns(:)
     integer, intent(out), optional :: status
-    self%schur_order = size(unknowns)
-    call finish(self, c_set_schur(handle_of(self), self%schur_order, int(unknowns, c_int64_t)), status)
+    self%sizes%schur_order = size(unknowns)
+    call finish(self, c_set_schur(handle_of(self), self%sizes%schur_order, int(unknowns, c_int64_t)), status)
+  end subroutine
+
+  subroutine analyze_csr(self, offsets, columns, values, storage, status)
+    class(frond_solver), intent(inout) :: self
+    class(*), intent(in), target :: offsets(:), columns(:)
+    class(*), intent(in), target, optional :: values(:)
+    integer, intent(in), optional :: storage
+    integer, intent(out), optional :: status
+    call take_matrix(self, c_analyze, csr, size(offsets) - 1, offsets, columns, values, storage, status)
+  end subroutine
+
+  subroutine analyze_csc(self, offsets, rows, values, storage, status)
+    class(frond_solver), intent(inout) :: self
+    class(*), intent(in), target :: offsets(:), rows(:)
+    class(*), intent(in), target, optional :: values(:)
+    integer, intent(in), optional :: storage
+    integer, intent(out), optional :: status
+    call take_matrix(self, c_analyze, csc, size(offsets) - 1, offsets, rows, values, storage, status)
+  end subroutine
+
+  subroutine analyze_triplets(self, n, rows, columns, values, storage, status)
+    class(frond_solver), intent(inout) :: self
+    integer, intent(in) :: n
+    class(*), intent(in), target :: rows(:), columns(:)
+    class(*), intent(in), target, optional :: values(:)
+    integer, intent(in), optional :: storage
+    integer, intent(out), optional :: status
+    call take_matrix(self, c_analyze, triplets, n, rows, columns, values, storage, status)
   end subroutine
 
   subroutine factor_csr(self, offsets, columns, values, storage, status)
@@ -174,7 +243,7 @@ contains
     class(*), intent(in), target :: offsets(:), columns(:), values(:)
     integer, intent(in), optional :: storage
     integer, intent(out), optional :: status
-    call factor(self, csr, size(offsets) - 1, array_of(offsets), array_of(columns), array_of(values), storage, status)
+    call take_matrix(self, c_factor, csr, size(offsets) - 1, offsets, columns, values, storage, status)
   end subroutine
 
   subroutine factor_csc(self, offsets, rows, values, storage, status)
@@ -182,7 +251,7 @@ contains
     class(*), intent(in), target :: offsets(:), rows(:), values(:)
     integer, intent(in), optional :: storage
     integer, intent(out), optional :: status
-    call factor(self, csc, size(offsets) - 1, array_of(offsets), array_of(rows), array_of(values), storage, status)
+    call take_matrix(self, c_factor, csc, size(offsets) - 1, offsets, rows, values, storage, status)
   end subroutine
 
   subroutine factor_triplets(self, n, rows, columns, values, storage, status)
@@ -191,56 +260,120 @@ contains
     class(*), intent(in), target :: rows(:), columns(:), values(:)
     integer, intent(in), optional :: storage
     integer, intent(out), optional :: status
-    call factor(self, triplets, n, array_of(rows), array_of(columns), array_of(values), storage, status)
+    call take_matrix(self, c_factor, triplets, n, rows, columns, values, storage, status)
   end subroutine
 
-  subroutine factor(self, format, n, outer, inner, values, storage, status)
+  ! Checks the arrays of a matrix, and passes them to `phase`, which is c_analyze or c_factor.
+  subroutine take_matrix(self, phase, format, n, outer_indices, inner_indices, given_values, storage, status)
     type(frond_solver), intent(inout) :: self
+    procedure(c_factor) :: phase
     integer, intent(in) :: format, n
-    type(array), intent(in) :: outer, inner, values
+    class(*), intent(in), target :: outer_indices(:), inner_indices(:)
+    class(*), intent(in), target, optional :: given_values(:)
     integer, intent(in), optional :: storage
     integer, intent(out), optional :: status
+    type(array) :: outer, inner, values
     type(c_matrix) :: a
 
+    outer = array_of(outer_indices)
+    inner = array_of(inner_indices)
+    values = array(scalar=real_double, size=inner%size)  ! A pattern alone has values at the null address.
+    if (present(given_values)) values = array_of(given_values)
+
+    self%has_pattern = .false.
     self%scalar = none
     if (outer%index == none .or. inner%index == none .or. values%scalar == none) then
       call refuse(self, "the arrays must be contiguous, with indices of 32 or 64 bits and real or complex values", &
                   status)
       return
     end if
-    if (self%order == none) self%n = n
-    if (self%order /= none .and. n /= merge(self%order, self%n, format == triplets)) then
+    if (self%sizes%order == none) self%sizes%rows = n
+    if (self%sizes%order /= none .and. n /= merge(self%sizes%order, self%sizes%rows, format == triplets)) then
       call refuse(self, "the matrix does not have the size that was given with the communicator", status)
       return
     end if
-    self%entries = outer%size
-    if (format /= triplets .and. n >= 0) self%entries = last_of(outer) - 1
-    if (min(inner%size, values%size) < self%entries) then
+    self%sizes%entries = outer%size
+    if (format /= triplets .and. n >= 0) self%sizes%entries = last_of(outer) - 1
+    if (min(inner%size, values%size) < self%sizes%entries) then
       call refuse(self, "the indices or the values are fewer than the entries", status)
       return
     end if
-    self%scalar = values%scalar
-    a = c_matrix(merge(self%n, self%order, self%order == none), self%entries, outer%address, inner%address, &
-                 values%address, outer%index, inner%index, values%scalar, format, frond_full, 1)
+    self%has_pattern = .true.
+    if (present(given_values)) self%scalar = values%scalar
+    a = c_matrix(merge(self%sizes%rows, self%sizes%order, self%sizes%order == none), self%sizes%entries, &
+                 outer%address, inner%address, values%address, outer%index, inner%index, values%scalar, format, &
+                 frond_full, 1)
     if (present(storage)) a%storage = storage
-    call finish(self, c_factor(handle_of(self), a), status)
+    call finish(self, phase(handle_of(self), a), status)
   end subroutine
 
-  ! Factors new values, in the order first given.
+  ! Factors new values, in the order first given. After an analysis without values, the first ones set the type.
   subroutine refactor(self, values, status)
     class(frond_solver), intent(inout) :: self
     class(*), intent(in), target :: values(:)
     integer, intent(out), optional :: status
+    type(frond_analysis) :: own
+
+    if (.not. self%has_pattern) then
+      call refuse(self, "refactor needs a matrix that has been analyzed or factored", status, frond_invalid_state)
+    else if (self%scalar /= none) then
+      call factor_values(self, array_of(values), status)
+    else
+      call get_analysis(self, own, status)
+      if (c_associated(own%handle)) call factor_from(self, own, values, status)
+      call own%destroy()
+    end if
+  end subroutine
+
+  ! Gives the analysis as it stands, with any pivots that were matched or delayed. Like a pointer that is assigned,
+  ! `analysis` does not free what it held before.
+  subroutine get_analysis(self, analysis, status)
+    class(frond_solver), intent(inout) :: self
+    type(frond_analysis), intent(out) :: analysis
+    integer, intent(out), optional :: status
+
+    if (.not. self%has_pattern) then
+      call refuse(self, "get_analysis needs a matrix that has been analyzed or factored", status, frond_invalid_state)
+      return
+    end if
+    analysis%sizes = self%sizes
+    call finish(self, c_get_analysis(self%handle, analysis%handle), status)
+  end subroutine
+
+  ! Factors values of any type, in the order of the analyzed matrix's. The solver takes the communicator and the Schur
+  ! unknowns of the analysis, and each option that has not been set on the solver itself.
+  subroutine factor_from(self, analysis, values, status)
+    class(frond_solver), intent(inout) :: self
+    type(frond_analysis), intent(in) :: analysis
+    class(*), intent(in), target :: values(:)
+    integer, intent(out), optional :: status
     type(array) :: given
+    integer(c_int) :: code
 
     given = array_of(values)
-    if (self%scalar == none) then
-      call refuse(self, "refactor needs a matrix that has been factored", status, frond_invalid_state)
-    else if (given%scalar /= self%scalar .or. given%size < self%entries) then
-      self%scalar = none
-      call refuse(self, "the values must be contiguous, and of the type and number first given", status)
+    code = c_set_analysis(handle_of(self), analysis%handle, merge(real_double, given%scalar, given%scalar == none))
+    if (c_associated(analysis%handle)) self%sizes = analysis%sizes
+    self%has_pattern = code == frond_success
+    self%scalar = merge(given%scalar, none, self%has_pattern)
+    if (self%has_pattern) then
+      call factor_values(self, given, status)
     else
-      call finish(self, c_refactor(self%handle, given%address), status)
+      call finish(self, code, status)
+    end if
+  end subroutine
+
+  subroutine factor_values(self, values, status)
+    type(frond_solver), intent(inout) :: self
+    type(array), intent(in) :: values
+    integer, intent(out), optional :: status
+    integer(c_int) :: ignored
+
+    if (values%scalar /= none .and. values%scalar == self%scalar .and. values%size >= self%sizes%entries) then
+      call finish(self, c_refactor(self%handle, values%address), status)
+    else
+      ! Null values drop the old factors, and make the call fail on the other ranks, which wait inside it.
+      ignored = c_refactor(self%handle, c_null_ptr)
+      call refuse(self, "the values must be contiguous, and of the solver's type and the number first given", status)
     end if
   end subroutine
 
@@ -278,9 +411,9 @@ contains
     integer, intent(in), optional :: operation
     integer, intent(out), optional :: status
 
-    if (.not. accepts(self, [b, x], [self%n, self%n]*columns, status)) return
-    call finish(self, c_solve(self%handle, chosen(operation), int(columns, c_int64_t), b%address, self%n, x%address, &
-                              self%n), status)
+    if (.not. accepts(self, [b, x], [self%sizes%rows, self%sizes%rows]*columns, status)) return
+    call finish(self, c_solve(self%handle, chosen(operation), int(columns, c_int64_t), b%address, self%sizes%rows, &
+                              x%address, self%sizes%rows), status)
   end subroutine
 
   ! Under MPI one rank has the rows of s, g and y, and the others pass empty arrays.
@@ -290,9 +423,9 @@ contains
     integer, intent(out), optional :: status
     type(array) :: found
 
-    found = block_of(s, int(self%schur_order))
-    if (.not. accepts(self, [found], [border_size(self, size(s))*self%schur_order], status)) return
-    call finish(self, c_get_schur(self%handle, found%address, self%schur_order), status)
+    found = block_of(s, int(self%sizes%schur_order))
+    if (.not. accepts(self, [found], [border_size(self, size(s))*self%sizes%schur_order], status)) return
+    call finish(self, c_get_schur(self%handle, found%address, self%sizes%schur_order), status)
   end subroutine
 
   subroutine condense(self, b, g, operation, status)
@@ -304,9 +437,9 @@ contains
     type(array) :: given(2)
 
     given = [array_of(b), array_of(g)]
-    if (.not. accepts(self, given, [self%n, border_size(self, size(g))], status)) return
-    call finish(self, c_condense(self%handle, chosen(operation), 1_c_int64_t, given(1)%address, self%n, &
-                                 given(2)%address, self%schur_order), status)
+    if (.not. accepts(self, given, [self%sizes%rows, border_size(self, size(g))], status)) return
+    call finish(self, c_condense(self%handle, chosen(operation), 1_c_int64_t, given(1)%address, self%sizes%rows, &
+                                 given(2)%address, self%sizes%schur_order), status)
   end subroutine
 
   subroutine expand(self, b, y, x, operation, status)
@@ -318,12 +451,12 @@ contains
     type(array) :: given(3)
 
     given = [array_of(b), array_of(y), array_of(x)]
-    if (.not. accepts(self, given, [self%n, border_size(self, size(y)), self%n], status)) return
-    call finish(self, c_expand(self%handle, chosen(operation), 1_c_int64_t, given(1)%address, self%n, &
-                               given(2)%address, self%schur_order, given(3)%address, self%n), status)
+    if (.not. accepts(self, given, [self%sizes%rows, border_size(self, size(y)), self%sizes%rows], status)) return
+    call finish(self, c_expand(self%handle, chosen(operation), 1_c_int64_t, given(1)%address, self%sizes%rows, &
+                               given(2)%address, self%sizes%schur_order, given(3)%address, self%sizes%rows), status)
   end subroutine
 
-  ! Whether there are factors, and the arrays have their type and these sizes. If not, it refuses the call.
+  ! Tells whether there have been values, and the arrays have their type and these sizes. If not, it refuses the call.
   logical function accepts(self, arrays, sizes, status)
     type(frond_solver), intent(inout) :: self
     type(array), intent(in) :: arrays(:)
@@ -338,10 +471,11 @@ contains
     end if
   end function
 
+  ! Returns the rows that this rank must have of s, g or y, if it has passed an array of the size given.
   integer(c_int64_t) function border_size(self, given)
     type(frond_solver), intent(in) :: self
     integer, intent(in) :: given
-    border_size = merge(0_c_int64_t, self%schur_order, given == 0 .and. self%order /= none)
+    border_size = merge(0_c_int64_t, self%sizes%schur_order, given == 0 .and. self%sizes%order /= none)
   end function
 
   integer(c_int) function chosen(operation)
@@ -350,7 +484,7 @@ contains
     if (present(operation)) chosen = operation
   end function
 
-  ! The counts of the positive, negative and zero eigenvalues of a Hermitian matrix.
+  ! Returns the counts of the positive, negative and zero eigenvalues of a Hermitian matrix.
   function inertia(self, status)
     class(frond_solver), intent(inout) :: self
     integer, intent(out), optional :: status
@@ -359,7 +493,7 @@ contains
     call finish(self, c_get_inertia(handle_of(self), inertia), status)
   end function
 
-  ! A field of the report, such as "backward_error".
+  ! Returns a field of the report, such as "backward_error".
   real(c_double) function number(self, name, status)
     class(frond_solver), intent(inout) :: self
     character(*), intent(in) :: name
@@ -368,7 +502,7 @@ contains
     call finish(self, c_get_number(handle_of(self), trim(name)//c_null_char, number), status)
   end function
 
-  ! A field of the report, such as "method".
+  ! Returns a field of the report, such as "method".
   function text(self, name, status)
     class(frond_solver), intent(inout) :: self
     character(*), intent(in) :: name
@@ -383,7 +517,7 @@ contains
     call finish(self, code, status)
   end function
 
-  ! The cause of the latest failure.
+  ! Returns the cause of the latest failure.
   function message(self)
     class(frond_solver), intent(in) :: self
     character(:), allocatable :: message
@@ -395,9 +529,16 @@ contains
     class(frond_solver), intent(inout) :: self
     call c_destroy(self%handle)
     self%handle = c_null_ptr
-    self%order = none
-    self%schur_order = 0
+    self%has_pattern = .false.
     self%scalar = none
+    self%sizes = dimensions()
+  end subroutine
+
+  ! The solvers that use the analysis may be destroyed before it or after it.
+  subroutine destroy_analysis(self)
+    class(frond_analysis), intent(inout) :: self
+    call c_destroy_analysis(self%handle)
+    self%handle = c_null_ptr
   end subroutine
 
   type(c_ptr) function handle_of(self)
@@ -406,6 +547,7 @@ contains
     handle_of = self%handle
   end function
 
+  ! Passes on the status of a call to the C interface.
   subroutine finish(self, code, status)
     type(frond_solver), intent(inout) :: self
     integer(c_int), intent(in) :: code
@@ -418,6 +560,7 @@ contains
     call refuse(self, cause, status, code)
   end subroutine
 
+  ! Sets the status to the code, by default frond_invalid_input, or stops the program if there is no status.
   subroutine refuse(self, cause, status, code)
     type(frond_solver), intent(inout) :: self
     character(*), intent(in) :: cause
@@ -445,7 +588,7 @@ contains
     integer(c_int32_t), pointer :: narrow(:)
     integer(c_int64_t), pointer :: wide(:)
 
-    if (indices%index == 0) then
+    if (indices%index == index_32) then
       call c_f_pointer(indices%address, narrow, [indices%size])
       last_of = narrow(indices%size)
     else
@@ -454,31 +597,31 @@ contains
     end if
   end function
 
-  ! With no type if it is not contiguous.
+  ! Describes a vector. The result has no type if the vector is not contiguous.
   type(array) function array_of(given) result(found)
     class(*), intent(in), target :: given(:)
 
     found%size = size(given, kind=c_int64_t)
     select type (given)
     type is (integer(c_int32_t))
-      found%index = 0
+      found%index = index_32
     type is (integer(c_int64_t))
-      found%index = 1
+      found%index = index_64
     type is (real(c_double))
-      found%scalar = 0
+      found%scalar = real_double
     type is (real(c_float))
-      found%scalar = 1
+      found%scalar = real_single
     type is (complex(c_double))
-      found%scalar = 2
+      found%scalar = complex_double
     type is (complex(c_float))
-      found%scalar = 3
+      found%scalar = complex_single
     end select
     if (found%size == 0) return
     found%address = address_of(given(1))
     if (.not. lie_apart(given(1), given(found%size), found%size - 1)) found = array()
   end function
 
-  ! With no type if it is not contiguous or has other columns.
+  ! Describes a matrix. The result has no type if the matrix is not contiguous or has another number of columns.
   type(array) function block_of(given, columns) result(found)
     class(*), intent(in), target :: given(:, :)
     integer, intent(in) :: columns
@@ -490,6 +633,7 @@ contains
     if (.not. lie_apart(given(1, 1), given(size(given, 1), columns), found%size - 1)) found = array()
   end function
 
+  ! Tells whether `last` lies so many elements after `first` in memory.
   logical function lie_apart(first, last, elements)
     class(*), intent(in), target :: first, last
     integer(c_int64_t), intent(in) :: elements

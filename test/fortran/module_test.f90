@@ -1,3 +1,45 @@
+! Threads that each factor their own values from one analysis. They are POSIX threads, which need no compiler flag.
+module analysis_on_threads
+  use, intrinsic :: iso_c_binding
+  use frond
+  implicit none
+
+  type :: job
+    type(frond_analysis) :: analysis
+    double precision, allocatable :: values(:), x(:)
+    integer(c_intptr_t) :: thread = 0
+  end type
+
+  interface
+    integer(c_int) function pthread_create(thread, attributes, routine, argument) bind(c)
+      import
+      integer(c_intptr_t), intent(out) :: thread
+      type(c_ptr), value :: attributes, argument
+      type(c_funptr), value :: routine
+    end function
+    integer(c_int) function pthread_join(thread, result) bind(c)
+      import
+      integer(c_intptr_t), value :: thread
+      type(c_ptr), value :: result
+    end function
+  end interface
+
+contains
+
+  recursive type(c_ptr) function factor_and_solve(argument) bind(c)
+    type(c_ptr), value :: argument
+    type(job), pointer :: own
+    type(frond_solver) :: solver
+
+    call c_f_pointer(argument, own)
+    call solver%factor_from(own%analysis, own%values)
+    call solver%solve(own%x)
+    call solver%destroy()
+    factor_and_solve = c_null_ptr
+  end function
+
+end module
+
 program module_test
   use, intrinsic :: iso_fortran_env, only: int64
   use frond
@@ -13,6 +55,10 @@ program module_test
   call condenses_and_expands
   call passes_on_failures
   call solver%destroy()
+  call analyzes_without_factoring
+  call shares_an_analysis
+  call shares_an_analysis_between_threads
+  call refuses_misuse_of_an_analysis
 
 contains
 
@@ -109,6 +155,125 @@ contains
     call solver%set("kind", "spd")
     call solver%factor_csr(offsets, columns, -values, frond_symmetric_upper, status)
     call expect(status == frond_not_positive_definite, "a wrong kind")
+  end subroutine
+
+  subroutine analyzes_without_factoring
+    double precision :: x(2)
+    complex :: c(2)
+
+    call solver%analyze_csr(offsets, columns, values)
+    call expect(nint(solver%number("entries")) == 3, "the report on an analysis")
+    call solver%solve([4d0, 8d0], x, status=status)
+    call expect(status == frond_invalid_state, "a solve after an analysis")
+    call solver%refactor(values)
+    call solver%solve([4d0, 8d0], x)
+    call expect(all(abs(x - [1, 2]) < 1d-14), "CSR, analyzed with values")
+
+    call solver%analyze_csc(offsets, int(columns, int64))
+    call solver%refactor(cmplx(0, real(values)))
+    call solver%solve([(0., 4.), (0., 8.)], c, frond_transpose)
+    call expect(all(abs(c - [1, 2]) < 1e-6), "CSC, analyzed without values")
+    call solver%refactor(values, status)
+    call expect(status == frond_invalid_input, "values of a second type")
+
+    call solver%analyze_triplets(2, [1, 1, 2], columns, storage=frond_symmetric_upper)
+    call solver%refactor(values)
+    call solver%solve([4d0, 9d0], x)
+    call expect(all(abs(x - [1, 2]) < 1d-14), "a triangle of triplets, analyzed without values")
+    call solver%destroy()
+  end subroutine
+
+  subroutine shares_an_analysis
+    type(frond_analysis) :: analysis
+    type(frond_solver) :: other
+    double precision :: x(2), s(1, 1)
+    complex(kind(1d0)) :: z(2)
+
+    ! The solver that analyzes goes first, then the analysis, and the solvers that use it last.
+    call solver%set("threads", "3")
+    call solver%analyze_csr(offsets, columns)
+    call solver%get_analysis(analysis)
+    call solver%destroy()
+    call other%set("threads", "1")
+    call solver%factor_from(analysis, values)
+    call other%factor_from(analysis, cmplx(0, values, kind(1d0)))
+    call analysis%destroy()
+    call solver%refactor(2*values)
+    call solver%solve([8d0, 16d0], x)
+    call other%solve([(0d0, 4d0), (0d0, 8d0)], z)
+    call expect(all(abs(x - [1, 2]) < 1d-14) .and. all(abs(z - [1, 2]) < 1d-14), "two live factorizations")
+    call expect(other%number("analyze_s") <= 0, "no second analysis")
+    call expect(nint(solver%number("threads")) == 3, "an option of the analysis")
+    call expect(nint(other%number("threads")) == 1, "an option of the solver")
+
+    ! The analysis goes last.
+    call solver%set_schur([1])
+    call solver%factor_csr(offsets, columns, values, frond_symmetric_upper)
+    call solver%get_analysis(analysis)
+    call other%factor_from(analysis, 2*values)
+    call other%schur_complement(s)
+    call expect(abs(s(1, 1) - 3.5) < 1d-14, "the Schur unknowns of an analysis")
+    call other%destroy()
+    call solver%destroy()
+    call analysis%destroy()
+  end subroutine
+
+  subroutine shares_an_analysis_between_threads
+    use analysis_on_threads
+    integer, parameter :: n = 2000
+    type(frond_analysis) :: analysis
+    type(job), target :: jobs(6)
+    integer :: i, k
+
+    ! Job k has a cyclic matrix with 2 + k on the diagonal and -1 beside it, whose rows sum to 1 + k.
+    call solver%analyze_triplets(n, [(i, i=1, n), (i, i=1, n)], [(i, i=1, n), (mod(i, n) + 1, i=1, n)])
+    call solver%get_analysis(analysis)
+    do k = 1, size(jobs)
+      jobs(k) = job(analysis, [spread(2d0 + k, 1, n), spread(-1d0, 1, n)], spread(1d0, 1, n))
+      status = pthread_create(jobs(k)%thread, c_null_ptr, c_funloc(factor_and_solve), c_loc(jobs(k)))
+      call expect(status == 0, "a new thread")
+    end do
+    do k = 1, size(jobs)
+      call expect(pthread_join(jobs(k)%thread, c_null_ptr) == 0, "the end of a thread")
+      call expect(all(abs(jobs(k)%x*(1 + k) - 1) < 1d-14), "a solution on a thread")
+    end do
+    call analysis%destroy()
+    call solver%destroy()
+  end subroutine
+
+  subroutine refuses_misuse_of_an_analysis
+    type(frond_analysis) :: analysis
+    double precision :: x(2) = 1, long(6) = 1
+
+    call solver%get_analysis(analysis, status)
+    call expect(status == frond_invalid_state, "the analysis of no matrix")
+    call solver%analyze_csr(offsets, columns, values(:2), status=status)
+    call expect(status == frond_invalid_input, "too few values to analyze")
+    call solver%analyze_csr(offsets, columns)
+    call solver%analyze_csr(offsets, columns(:2), status=status)
+    call expect(status == frond_invalid_input, "too few indices to analyze")
+    call solver%get_analysis(analysis, status)
+    call expect(status == frond_invalid_state, "the analysis of a refused matrix")
+
+    call solver%factor_csr(offsets, columns, values)
+    call solver%get_analysis(analysis)
+    call solver%factor_from(analysis, values(:2), status)
+    call expect(status == frond_invalid_input, "too few values for an analysis")
+    call solver%solve(x, status=status)
+    call expect(status == frond_invalid_state, "a solve after too few values")
+    call solver%factor_from(analysis, long(::2), status)
+    call expect(status == frond_invalid_input, "values with a stride")
+    call solver%factor_from(analysis, columns, status)
+    call expect(status == frond_invalid_input, "integer values")
+
+    call solver%factor_from(analysis, values)
+    call analysis%destroy()
+    call analysis%destroy()
+    call solver%factor_from(analysis, values, status)
+    call expect(status == frond_invalid_input .and. index(solver%message(), "analysis") > 0, "a destroyed analysis")
+    call solver%solve(x, status=status)
+    call expect(status == frond_invalid_state, "a solve after a destroyed analysis")
+    call solver%destroy()
   end subroutine
 
 end program
