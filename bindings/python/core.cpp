@@ -1,4 +1,4 @@
-// frond._core: Solver<T> on arrays that frond/__init__.py has brought into shape.
+// The module frond._core binds Solver<T> and Analysis, for arrays that the Python package has brought into shape.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/complex.h>
@@ -34,8 +34,17 @@ template <class T> DenseView<T> view_of(const Block<T>& block) {
 
 using Named = std::map<std::string, std::string>;
 using Unknowns = std::vector<std::int64_t>;
+using NamedFields = std::map<std::string, decltype(Field::value)>;
+
+NamedFields by_name(const std::vector<Field>& list) {
+  NamedFields named;
+  for (const Field& field : list) named[field.name] = field.value;
+  return named;
+}
 
 // Runs Python's signal handlers and the caller's function. If either raises, the call is cancelled with that exception.
+// The function is only borrowed, since the solver copies its options without the GIL. The Python object that owns the
+// solver keeps the function alive.
 class Watcher {
  public:
   explicit Watcher(nb::handle function) : function_(function) {}
@@ -57,22 +66,30 @@ class Watcher {
   std::chrono::steady_clock::time_point due_;
 };
 
-Options options_from(const Named& named, const Unknowns& permutation, const Unknowns& schur, nb::handle progress) {
-  Options options;
-  options.permutation = permutation, options.schur = schur, options.progress = Watcher(progress);
+// Returns the options with these changes. They get a Watcher of their own: one that came with an analysis may have
+// outlived its function.
+Options changed(Options options, const Named& named, nb::handle progress) {
+  options.progress = Watcher(progress);
   for (const auto& [name, value] : named) options.set(name, value);
   return options;
 }
 
+Options new_options(const Named& named, nb::handle progress, const Unknowns& permutation, const Unknowns& schur) {
+  Options options;
+  options.permutation = permutation;
+  options.schur = schur;
+  return changed(std::move(options), named, progress);
+}
+
+// A solver that any Python threads may call.
 template <class T> class SharedSolver {
  public:
-  // The caller keeps the progress function alive.
-  SharedSolver(const Named& options, const Unknowns& permutation, const Unknowns& schur, nb::handle progress,
-               std::optional<int> communicator)
-      : solver_(communicator ? ranks_of(*communicator).get() : nullptr,
-                options_from(options, permutation, schur, progress)) {}
+  SharedSolver(const Options& options, std::optional<int> communicator)
+      : solver_(communicator ? ranks_of(*communicator).get() : nullptr, options) {}
+  SharedSolver(const Analysis& analysis, const Options& options) : solver_(analysis, options) {}
 
-  // Other Python threads run meanwhile, and wait their turn for this solver.
+  // Returns work(the solver, the report on its latest solve). Other Python threads run meanwhile, and wait their turn
+  // for this solver.
   template <class Work> auto run(Work work) {
     const nb::gil_scoped_release release;
     const std::scoped_lock turn(mutex_);
@@ -87,15 +104,20 @@ template <class T> class SharedSolver {
 
 template <class T> void bind_phases(nb::class_<SharedSolver<T>>& type) {
   using Self = SharedSolver<T>;
-  type.def("factor", [](Self& self, int format, std::int64_t n, std::int64_t lines, const Indices& outer,
-                        const Indices& inner, const Values<T>& values, int storage) {
-    const auto entries = std::int64_t(values.size());
-    const PatternView pattern{Format(format), n, entries, view_of(outer), view_of(inner), {0, Storage(storage)}, lines};
-    self.run([&](Solver<T>& solver, auto& latest_solve) {
-      latest_solve.clear();
-      solver.factor({pattern, values.data()});
+  const auto take_matrix = [&](const char* name, void (Solver<T>::*phase)(const MatrixView<T>&)) {
+    type.def(name, [phase](Self& self, int format, std::int64_t n, std::int64_t lines, const Indices& outer,
+                           const Indices& inner, const Values<T>& values, int storage) {
+      const auto entries = std::int64_t(values.size());
+      const Conventions conventions{0, Storage(storage)};
+      const PatternView pattern{Format(format), n, entries, view_of(outer), view_of(inner), conventions, lines};
+      self.run([&](Solver<T>& solver, auto& latest_solve) {
+        latest_solve.clear();
+        (solver.*phase)({pattern, values.data()});
+      });
     });
-  });
+  };
+  take_matrix("analyze", &Solver<T>::analyze);
+  take_matrix("factor", &Solver<T>::factor);
   type.def("refactor", [](Self& self, const Values<T>& values) {
     self.run([&](Solver<T>& solver, auto& latest_solve) {
       latest_solve.clear();
@@ -125,9 +147,8 @@ template <class T> void bind_phases(nb::class_<SharedSolver<T>>& type) {
   });
   type.def("report", [](Self& self) {
     return self.run([](Solver<T>& solver, const auto& latest_solve) {
-      std::map<std::string, decltype(Field::value)> named;
-      for (const auto& list : {fields(solver.report()), latest_solve})
-        for (const Field& field : list) named[field.name] = field.value;
+      NamedFields named = by_name(latest_solve);
+      named.merge(by_name(fields(solver.report())));
       return named;
     });
   });
@@ -139,6 +160,7 @@ template <class T> void bind_properties(nb::class_<SharedSolver<T>>& type) {
       return self.run([&](Solver<T>& solver, auto& /*latest_solve*/) { return ask(solver); });
     });
   };
+  query("analysis", [](Solver<T>& solver) { return solver.analysis(); });
   query("rank_deficiency", [](Solver<T>& solver) { return solver.rank_deficiency(); });
   query("condition", [](Solver<T>& solver) { return solver.condition(); });
   query("inertia", [](Solver<T>& solver) {
@@ -162,11 +184,26 @@ template <class T> void bind_properties(nb::class_<SharedSolver<T>>& type) {
 
 template <class T> void bind_solver(nb::dict& solvers, nb::module_& module, const char* dtype) {
   nb::class_<SharedSolver<T>> type(module, dtype);
-  type.def(nb::init<const Named&, const Unknowns&, const Unknowns&, nb::handle, std::optional<int>>(), nb::arg(),
-           nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+  type.def(nb::init<const Options&, std::optional<int>>(), nb::arg(), nb::arg().none());
+  type.def(nb::init<const Analysis&, const Options&>(), nb::call_guard<nb::gil_scoped_release>());
   bind_phases(type);
   bind_properties(type);
   solvers[dtype] = type;
+}
+
+// Options are made apart from their solver, so that the ranks can agree on a bad one before any waits for the others.
+void bind_options(nb::module_& module) {
+  const nb::class_<Options> type(module, "Options");
+  module.def("new_options", new_options, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+}
+
+void bind_analysis(nb::module_& module) {
+  const auto options = [](const Analysis& self, const Named& named, nb::handle progress) {
+    return changed(self.options(), named, progress);
+  };
+  nb::class_<Analysis>(module, "Analysis")
+      .def("options", options, nb::arg(), nb::arg().none())
+      .def("report", [](const Analysis& self) { return by_name(fields(self.report())); });
 }
 
 nb::object exception_for(ErrorCode code) {
@@ -202,6 +239,8 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 NB_MODULE(_core, module) {
   using namespace frond;
   nb::register_exception_translator(translate);
+  bind_options(module);
+  bind_analysis(module);
   nb::dict solvers;
   bind_solver<float>(solvers, module, "float32");
   bind_solver<double>(solvers, module, "float64");

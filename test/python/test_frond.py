@@ -1,11 +1,14 @@
 """Each test runs on NumPy and SciPy, and on CuPy where there is a GPU. Those that take `ranks` run under mpirun too."""
 
 import copy
+import gc
 import os
 import pickle
 import re
 import runpy
 import signal
+import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -314,9 +317,139 @@ def test_takes_its_place_in_the_current_stream(on):
     assert_solves(a, x, np.full(60, 3000.0))
 
 
-def test_the_example_and_the_manual_run():
+@pytest.mark.parametrize("format", ["csr", "csc", "coo"])
+def test_ranks_hold_factorizations_of_each_type_from_one_analysis(ranks: SimpleNamespace, format: str) -> None:
+    analysis = frond.analyze(ranks.matrix(random_matrix().asformat(format)), comm=ranks.comm)
+    assert analysis.shape == ranks.matrix(random_matrix()).shape and analysis.report["factor_entries"] > 60
+    matrices = [random_matrix(dtype=dtype) for dtype in (np.float32, np.float64, np.complex64, np.complex128)]
+    live = [(a, analysis.factorize(ranks.matrix(a.asformat(format)))) for a in matrices]
+    if format == "csr" or ranks.comm is None:
+        live += [(a, analysis.factorize(ranks.matrix(a.asformat(format)).data)) for a in matrices]
+    del analysis
+    for a, factors in live:
+        b = np.ones(60, a.dtype)
+        assert factors.dtype == a.dtype and factors.report["analyze_s"] == 0
+        assert_solves(a, ranks.host(factors.solve(ranks.array(b))), b, 1e-13 if np.finfo(a.dtype).bits == 64 else 1e-5)
+
+
+def test_ranks_pass_on_the_keywords_of_an_analysis(ranks: SimpleNamespace) -> None:
+    a = random_matrix(dtype=np.float32)
+    a = a + a.T
+    triangle, border = ranks.matrix(sp.tril(a, format="csr")), [7, 59, 3]
+    analysis = frond.analyze(
+        triangle, dtype=float, storage="symmetric_lower", schur=border, ordering="amd", threads=2, comm=ranks.comm
+    )
+    own = analysis.factorize(triangle.data, dtype=complex, threads=1)
+    inherited = analysis.factorize(triangle)
+    assert (own.dtype, own.report["threads"], own.report["ordering"]) == (complex, 1, "amd")
+    assert (inherited.dtype, inherited.report["threads"]) == (float, 2)
+    expected = np.linalg.inv(a.toarray().astype(float))[np.ix_(border, border)]
+    for factors in (own, inherited):
+        assert np.allclose(np.linalg.inv(ranks.host(factors.schur_complement())), expected, 0, 1e-14)
+
+
+def test_ranks_all_refuse_misuse_of_an_analysis(ranks: SimpleNamespace) -> None:
+    a, b = random_matrix(), np.ones(60)
+    analysis, values = frond.analyze(ranks.matrix(a), comm=ranks.comm), ranks.matrix(a).data
+    for error, words, given, keywords in [
+        (ValueError, "values, but the matrix has", values[ranks.is_first :], {}),
+        (ValueError, "values, but the matrix has", ranks.xp.append(values, 1), {}),
+        (ValueError, "not finite", values * np.nan, {}),
+        (TypeError, "factorize takes a sparse matrix or a vector", None if ranks.is_first else values, {}),
+        (ValueError, "did you mean 'threads'", values, {"thread": 1} if ranks.is_first else {}),
+        (TypeError, "ordering is fixed by the analysis", values, {"ordering": "amd"}),
+        (TypeError, "schur is fixed by the analysis", values, {"schur": [1]}),
+        (frond.NotPositiveDefiniteError, "positive definite", ranks.matrix(-a - a.T), {"kind": "spd"}),
+    ]:
+        with pytest.raises(error, match=words):
+            analysis.factorize(given, **keywords)
+    with pytest.raises(TypeError, match="sparse matrix"):
+        frond.analyze(None if ranks.is_first else ranks.matrix(a), comm=ranks.comm)
+    assert_solves(a, ranks.host(analysis.factorize(values).solve(ranks.array(b))), b)
+
+
+def test_ranks_give_another_pattern_an_analysis_of_its_own(ranks: SimpleNamespace) -> None:
+    a, other = random_matrix(), random_matrix(70, seed=2)
+    first = frond.analyze(ranks.matrix(a), comm=ranks.comm)
+    factors = first.factorize(ranks.matrix(other))
+    second = factors.analysis()
+    assert factors.report["analyze_s"] > 0 and second.shape == factors.shape
+    factors.refactor(ranks.matrix(a))
+    for analysis, matrix in [(first, a), (second, 2 * other)]:
+        b = np.ones(matrix.shape[0])
+        assert_solves(matrix, ranks.host(analysis.factorize(ranks.matrix(matrix).data).solve(ranks.array(b))), b)
+
+
+def test_an_analysis_keeps_the_pivots_that_a_factorization_found() -> None:
+    strong = random_matrix() + 8 * sp.eye(60, k=30) + 8 * sp.eye(60, k=-30)
+    weak, b = strong.copy(), np.ones(60)
+    weak.setdiag(1e-30)
+    factors = frond.analyze(strong + 100 * sp.eye(60)).factorize(weak)
+    x = factors.solve(b)
+    heir = factors.analysis().factorize(weak.data)
+    assert factors.report["steps"] and heir.report["steps"] == factors.report["steps"]
+    assert np.allclose(heir.solve(b), x, 0, 1e-14) and heir.report["refactorizations"] == 0
+
+
+def test_an_analysis_takes_values_only_where_their_order_is_known() -> None:
+    a = sp.dia_array(np.diag([2.0, 4]))
+    analysis = frond.analyze(a)
+    with pytest.raises(ValueError, match="converted"):
+        analysis.factorize([1, 1])
+    assert np.allclose(analysis.factorize(2 * a).solve([4, 16]), [1, 2], 0, 1e-15)
+    assert frond.analyze(sp.csr_array((0, 0))).factorize([]).solve([]).shape == (0,)
+
+
+def test_an_analysis_is_its_own_copy_and_refuses_to_be_pickled() -> None:
+    analysis = frond.analyze(random_matrix())
+    assert copy.copy(analysis) is analysis and copy.deepcopy([analysis])[0] is analysis
+    with pytest.raises(TypeError, match="cannot be pickled"):
+        pickle.dumps(analysis)
+
+
+def test_a_progress_function_lives_as_long_as_it_can_be_called() -> None:
+    a, inherited, own = random_matrix(), [], []
+
+    def progress(phase: str, fraction: float) -> None:
+        inherited.append(phase)
+
+    alive = weakref.ref(progress)
+    analysis = frond.factorize(a, progress=progress).analysis()
+    heir = analysis.factorize(a)
+    other = analysis.factorize(a, progress=lambda phase, fraction: own.append(phase))
+    del progress, analysis
+    gc.collect()
+    heir.solve(np.ones(60))
+    del heir
+    assert alive() is None
+    other.solve(np.ones(60))
+    assert inherited == ["analysis", "factorization", "factorization", "solution"]
+    assert own == ["factorization", "solution"]
+
+
+def test_one_analysis_serves_many_threads_at_once(on: SimpleNamespace) -> None:
+    matrices = [random_matrix(300) + 1j * k * sp.eye(300) for k in range(4)]
+    analysis = frond.analyze(on.matrix(random_matrix(300)))
+    all_inside = threading.Barrier(len(matrices), timeout=60)
+
+    def wait_for_the_others(phase: str, fraction: float) -> None:
+        if (phase, fraction) == ("factorization", 0):
+            all_inside.wait()
+
+    with ThreadPoolExecutor(len(matrices)) as pool:
+        live = list(pool.map(lambda a: analysis.factorize(on.matrix(a), progress=wait_for_the_others), matrices))
+    for a, factors in zip(matrices, live, strict=True):
+        assert factors.report["analyze_s"] == 0
+        assert_solves(a, on.host(factors.solve(on.xp.ones(300))), np.ones(300))
+
+
+def test_the_examples_and_the_manual_run():
     root = Path(__file__).parents[2]
     runpy.run_path(root / "examples/eigenvalues.py")
+    runpy.run_path(root / "examples/frequency_sweep.py")
     names = {}
-    exec((root / "doc/python.md").read_text().split("```python")[1].split("```")[0], names)
+    for block in re.findall(r"```python(.*?)```", (root / "doc/python.md").read_text(), re.DOTALL):
+        exec(block, names)
     assert_solves(2 * names["a"].T, names["y"], names["b"])
+    assert_solves(names["a"] + 1j * sp.identity(3), names["damped"].solve(names["b"]), names["b"])
+    assert_solves(3 * names["a"], names["scaled"].solve(names["b"]), names["b"])

@@ -1,12 +1,13 @@
 """A sparse direct solver for SciPy and CuPy matrices, on CPU threads and NVIDIA GPUs."""
 
+from __future__ import annotations
+
 import importlib
 import math
-import operator
 import threading
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NoReturn, get_args
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,24 +16,35 @@ from . import _core
 from ._arrays import (
     Array,
     MatrixArrays,
+    Pattern,
     SparseMatrix,
     arrays_of,
     check_matrix,
+    dense,
     in_stream_order,
-    is_converted,
+    is_sparse,
     module_of,
+    pattern_of,
     scalar_type,
+    values_for,
 )
 from ._errors import InaccurateError, NotPositiveDefiniteError, SingularError
 from ._ranks import Communicator, on_each_rank, together
+from ._setup import Option, Progress, Setup, Storage, new_setup, new_solver, solver_from
 
-__all__ = ["Factorization", "InaccurateError", "NotPositiveDefiniteError", "SingularError", "factorize", "solve"]
+__all__ = [
+    "Analysis",
+    "Factorization",
+    "InaccurateError",
+    "NotPositiveDefiniteError",
+    "SingularError",
+    "analyze",
+    "factorize",
+    "solve",
+]
 __version__: str = _core.version
 
-Option = str | float | bool
 Transposition = Literal["N", "T", "H"]
-Storage = Literal["full", "symmetric_lower", "symmetric_upper", "hermitian_lower", "hermitian_upper"]
-Progress = Callable[[str, float], object]
 
 for _message in _core.environment_warnings():
     warnings.warn(_message, stacklevel=2)
@@ -44,37 +56,20 @@ def _operation(trans: Transposition) -> int:
     return "NTH".index(trans)
 
 
-def _storage_number(storage: Storage) -> int:
-    if storage not in get_args(Storage):
-        raise ValueError(f"storage must be one of {', '.join(map(repr, get_args(Storage)))}, not {storage!r}")
-    return get_args(Storage).index(storage)
-
-
 class Factorization:
-    """The factors of a square sparse matrix, as `factorize` makes them."""
+    """The factors of a square sparse matrix, as `factorize` and `Analysis.factorize` make them."""
 
     def __init__(
-        self,
-        a: SparseMatrix,
-        dtype: np.dtype[Any],
-        comm: Communicator,
-        options: dict[str, Option],
-        permutation: Iterable[int] | None = None,
-        schur: Iterable[int] | None = None,
-        progress: Progress | None = None,
-        storage: Storage = "full",
+        self, solver: _core.Solver, dtype: np.dtype[Any], setup: Setup, pattern: Pattern, a: SparseMatrix | Array
     ) -> None:
-        named = {name: str(value) for name, value in options.items()}
-        if permutation is not None:
-            named.setdefault("ordering", "given")
-        order, border, self._storage = together(
-            comm, lambda: (_unknowns(permutation), _schur_unknowns(schur), _storage_number(storage))
-        )
-        self._dtype, self._comm, self._progress = dtype, comm, progress
-        self._schur_shape = (0 if comm is not None and comm.rank > 0 else len(border), len(border))
-        self._solver = _core.solvers[dtype.name](named, order, border, progress, None if comm is None else comm.py2f())
+        """Factors `a` with a new solver, which holds this pattern so far."""
+        self._solver = solver
+        self._dtype = dtype
+        self._setup = setup
+        self._pattern = pattern
+        self._xp = module_of(a)  # NumPy or CuPy, for results that no argument gives a place
         self._refactoring = threading.Lock()
-        self._factor_matrix(a)
+        self.refactor(a)
 
     def __reduce__(self) -> NoReturn:
         """Stops `copy` and `pickle`. A copy would share its factors, so that `refactor` on one changed both."""
@@ -86,7 +81,7 @@ class Factorization:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._rows, self._n
+        return self._pattern.rows, self._pattern.n
 
     @property
     def report(self) -> dict[str, Any]:
@@ -99,32 +94,37 @@ class Factorization:
         The analysis is reused for a vector, and for a matrix whose index arrays are the same.
         """
         with self._refactoring:
-            if hasattr(a, "tocsr"):
+            if is_sparse(a):
                 self._factor_matrix(a)
             else:
                 self._factor_values(a)
 
+    def analysis(self) -> Analysis:
+        """Returns the analysis as it stands, with any pivots that were matched or delayed, for more factorizations."""
+        with self._refactoring:
+            return Analysis(self._solver.analysis(), self._setup, self._pattern)
+
     def solve(self, b: Array, trans: Transposition = "N") -> Array:
         """Solves with A, its transpose ("T") or its conjugate transpose ("H"), for a vector or for each column of b."""
-        return self._apply(self._solver.solve, [b], self._rows, trans)
+        return self._apply(self._solver.solve, [b], self._pattern.rows, trans)
 
     def schur_complement(self) -> Array:
-        """The dense S = A22 - A21 inv(A11) A12, where block 2 is the unknowns in `factorize`'s `schur`."""
-        s = self._xp.empty(self._schur_shape, self._dtype, order="F")
+        """Returns the dense S = A22 - A21 inv(A11) A12, where block 2 is the unknowns in `factorize`'s `schur`."""
+        s = self._xp.empty(self._setup.schur_shape, self._dtype, order="F")
         in_stream_order(self._xp, self._solver.schur_complement, s)
         return s
 
     def condense(self, b: Array, trans: Transposition = "N") -> Array:
-        """The right-hand side g of S y = g."""
-        return self._apply(self._solver.condense, [b], self._schur_shape[0], trans)
+        """Returns the right-hand side g of S y = g."""
+        return self._apply(self._solver.condense, [b], self._setup.schur_shape[0], trans)
 
     def expand(self, b: Array, y: Array, trans: Transposition = "N") -> Array:
-        """The solution whose Schur unknowns are y."""
-        return self._apply(self._solver.expand, [b, y], self._rows, trans)
+        """Returns the solution whose Schur unknowns are y."""
+        return self._apply(self._solver.expand, [b, y], self._pattern.rows, trans)
 
     def inverse(self) -> Any:
-        """The inverse as a LinearOperator, such as `eigsh` takes for `OPinv`."""
-        if self._comm is not None:
+        """Returns the inverse as a LinearOperator, such as `eigsh` takes for `OPinv`."""
+        if self._setup.comm is not None:
             raise ValueError("a LinearOperator cannot be distributed")
         linalg = importlib.import_module("scipy.sparse.linalg" if self._xp is np else "cupyx.scipy.sparse.linalg")
 
@@ -136,71 +136,65 @@ class Factorization:
         )
 
     def inertia(self) -> tuple[int, int, int]:
-        """How many eigenvalues of a Hermitian matrix are positive, negative and zero."""
+        """Counts the eigenvalues of a Hermitian matrix that are positive, negative and zero."""
         return self._solver.inertia()
 
     def slogdet(self) -> tuple[complex, float]:
-        """The sign of the determinant and the natural logarithm of its magnitude, as in `numpy.linalg.slogdet`."""
+        """Returns the determinant's sign and the natural logarithm of its magnitude, as `numpy.linalg.slogdet` does."""
         mantissa, exponent = self._solver.determinant()
         if mantissa == 0:
             return mantissa, -np.inf
         return mantissa / abs(mantissa), float(np.log(abs(mantissa)) + exponent * np.log(2))
 
     def condition(self) -> float:
-        """An estimate, from below, of the condition number in the maximum norm."""
+        """Estimates, from below, the condition number in the maximum norm."""
         return self._solver.condition()
 
     def forward_error(self, b: Array, x: Array, trans: Transposition = "N") -> float:
-        """An estimated bound on max|x - exact| / max|x|, for the worst column of x. It is infinite if A is singular."""
-        inputs, parts = self._prepare([b, x], [self._rows, self._rows], trans)
+        """Estimates a bound on max|x - exact| / max|x| for the worst column of x. It is infinite if A is singular."""
+        inputs, parts = self._prepare([b, x], [self._pattern.rows, self._pattern.rows], trans)
         xp = module_of(inputs[0]) if module_of(inputs[0]) is not np else module_of(inputs[1])
         errors = [in_stream_order(xp, self._solver.forward_error, *blocks, _operation(trans)) for blocks in parts]
         return math.hypot(*errors)
 
     def null_space(self, trans: Transposition = "N") -> Array:
-        """Columns that span the null space. They are not orthogonal."""
-        basis = self._xp.empty((self._rows, self._solver.rank_deficiency()), self._dtype, order="F")
+        """Returns columns that span the null space. They are not orthogonal."""
+        basis = self._xp.empty((self._pattern.rows, self._solver.rank_deficiency()), self._dtype, order="F")
         in_stream_order(self._xp, self._solver.null_space, basis, _operation(trans))
         return basis
 
     def _factor_matrix(self, a: SparseMatrix) -> None:
-        is_whole = self._comm is None
+        is_whole = self._setup.comm is None
 
         def prepare() -> MatrixArrays:
             check_matrix(a, is_whole)
             self._check_type(a.dtype, "the matrix")
             return arrays_of(a, self._dtype, is_whole)
 
-        arrays = together(self._comm, prepare)
-        self._xp, self._rows, self._n = module_of(arrays.values), arrays.lines, arrays.n
+        arrays = together(self._setup.comm, prepare)
+        self._xp = module_of(arrays.values)
+        pattern = pattern_of(a, arrays, is_whole)
         # The solver reads as many values as its pattern has. After most errors it is not known which pattern that is.
-        self._entries: int | None = None
-        entries = None if is_converted(a, is_whole) else len(arrays.values)
+        self._pattern = pattern._replace(entries=None)
         try:
-            in_stream_order(self._xp, self._solver.factor, *arrays, self._storage)
+            in_stream_order(self._xp, self._solver.factor, *arrays, self._setup.storage)
         except np.linalg.LinAlgError:
-            self._entries = entries
+            self._pattern = pattern
             raise
-        self._entries = entries
+        self._pattern = pattern
 
     def _factor_values(self, given: Array) -> None:
         def prepare() -> Array:
-            values = _dense(given)
-            if values.ndim != 1:
-                raise TypeError(f"refactor takes a sparse matrix or a vector, not an array of the shape {values.shape}")
-            if self._entries is None:
-                raise ValueError("refactor needs a matrix, since the latest one was converted to CSR or was refused")
-            if len(values) != self._entries:
-                raise ValueError(f"there are {len(values)} values, but the matrix has {self._entries} entries")
+            values = values_for(self._pattern, given, "refactor")
             self._check_type(values.dtype, "the vector of values")
             return module_of(values).ascontiguousarray(values, self._dtype)
 
-        values = together(self._comm, prepare)
+        values = together(self._setup.comm, prepare)
         in_stream_order(module_of(values), self._solver.refactor, values)
 
     def _apply(self, call: Callable[..., None], inputs: list[Array], rows: int, trans: Transposition) -> Array:
         """Makes a call whose first input is b, and whose output has so many rows and the columns of b."""
-        inputs, parts = self._prepare(inputs, [self._rows, self._schur_shape[0]], trans)
+        inputs, parts = self._prepare(inputs, [self._pattern.rows, self._setup.schur_shape[0]], trans)
         xp = module_of(inputs[0])
         outputs = [xp.empty((rows, blocks[0].shape[1]), self._dtype, order="F") for blocks in parts]
         for blocks, output in zip(parts, outputs, strict=True):
@@ -220,7 +214,7 @@ class Factorization:
 
         def is_split() -> bool:
             _operation(trans)
-            inputs.extend(map(_dense, given))
+            inputs.extend(map(dense, given))
             for v, wanted, name in zip(inputs, rows, ["the right-hand side", "the solution"], strict=False):
                 if v.ndim not in (1, 2) or len(v) != wanted:
                     raise ValueError(f"{name} has the shape {v.shape}, but its system has {wanted} rows")
@@ -230,7 +224,7 @@ class Factorization:
         def block(v: Array) -> Array:
             return module_of(v).asfortranarray(v if v.ndim == 2 else v[:, None], self._dtype)
 
-        if any(on_each_rank(self._comm, is_split)):
+        if any(on_each_rank(self._setup.comm, is_split)):
             return inputs, [[block(v.real) for v in inputs], [block(v.imag) for v in inputs]]
         return inputs, [[block(v) for v in inputs]]
 
@@ -239,19 +233,100 @@ class Factorization:
             raise TypeError(f"{what} is {dtype}, which factors in {self._dtype} would round; see factorize's dtype")
 
 
-def _dense(b: Array) -> Array:
-    return b.toarray() if hasattr(b, "toarray") else module_of(b).asarray(b)
+class Analysis:
+    """The ordering and the symbolic factorization of one pattern, as `analyze` makes them.
+
+    It never changes, so any threads may use it at once. Its factorizations share its index arrays, and may outlive it.
+    """
+
+    def __init__(self, analysis: _core.Analysis, setup: Setup, pattern: Pattern) -> None:
+        self._analysis = analysis
+        self._setup = setup
+        self._pattern = pattern
+
+    def __copy__(self) -> Analysis:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Analysis:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an Analysis cannot be pickled; call analyze in each process that needs one")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._pattern.rows, self._pattern.n
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The fields of the report, with the work and the memory of one factorization."""
+        return self._analysis.report()
+
+    def factorize(
+        self,
+        a: SparseMatrix | Array,
+        *,
+        dtype: DTypeLike | None = None,
+        progress: Progress | None = None,
+        **options: Option,
+    ) -> Factorization:
+        """Factors a matrix, or a vector that takes the place of the analyzed matrix's `data`, in its own scalar type.
+
+        A matrix with other index arrays gets an analysis of its own. The keywords, such as threads=1, replace those of
+        `analyze` for this factorization.
+        """
+        setup = self._setup
+        if dtype is not None:
+            setup = setup._replace(least_dtype=dtype)
+        if progress is not None:
+            setup = setup._replace(progress=progress)
+        given = together(setup.comm, lambda: a if is_sparse(a) else values_for(self._pattern, a, "factorize"))
+        common_type = _common_type(setup, lambda: given.dtype)
+        solver = solver_from(self._analysis, setup, options, common_type)
+        return Factorization(solver, common_type, setup, self._pattern, given)
 
 
-def _unknowns(given: Iterable[int] | None) -> list[int]:
-    return [] if given is None else [operator.index(unknown) for unknown in given]
+def _common_type(setup: Setup, own_type: Callable[[], np.dtype[Any]]) -> np.dtype[Any]:
+    """Returns the scalar type that holds the values of every rank, and the caller's `dtype` if there is one."""
+
+    def widened() -> np.dtype[Any]:
+        wanted = [] if setup.least_dtype is None else [np.dtype(setup.least_dtype)]
+        return scalar_type(own_type(), *wanted)
+
+    return scalar_type(*on_each_rank(setup.comm, widened))
 
 
-def _schur_unknowns(given: Iterable[int] | None) -> list[int]:
-    unknowns = _unknowns(given)
-    if given is not None and not unknowns:
-        raise ValueError("schur lists no unknowns; pass None to factor the whole matrix")
-    return unknowns
+def _checked_type(a: SparseMatrix, comm: Communicator) -> np.dtype[Any]:
+    check_matrix(a, comm is None)
+    return a.dtype
+
+
+def _factorization_of(a: SparseMatrix, dtype: np.dtype[Any], setup: Setup, options: _core.Options) -> Factorization:
+    return Factorization(new_solver(setup, options, dtype), dtype, setup, Pattern(0, 0, entries=None), a)
+
+
+def analyze(
+    a: SparseMatrix,
+    *,
+    dtype: DTypeLike | None = None,
+    storage: Storage = "full",
+    permutation: Iterable[int] | None = None,
+    schur: Iterable[int] | None = None,
+    progress: Progress | None = None,
+    comm: Communicator = None,
+    **options: Option,
+) -> Analysis:
+    """Analyzes a square sparse matrix once, for any number of factorizations of its pattern.
+
+    The keywords are those of `factorize`, and hold for each factorization. Typical values in `a` let the analysis order
+    a saddle point or a matrix with a weak diagonal once for all.
+    """
+    setup, checked_options = new_setup(options, dtype, storage, permutation, schur, progress, comm)
+    common_type = _common_type(setup, lambda: _checked_type(a, comm))
+    arrays = together(comm, lambda: arrays_of(a, common_type, comm is None))
+    solver = new_solver(setup, checked_options, common_type)
+    in_stream_order(module_of(arrays.values), solver.analyze, *arrays, setup.storage)
+    return Analysis(solver.analysis(), setup, pattern_of(a, arrays, comm is None))
 
 
 def factorize(
@@ -272,13 +347,9 @@ def factorize(
     `progress(phase, fraction)` cancels by raising. With an mpi4py `comm`, each rank passes its block of rows. The
     options are Frond's, such as device="gpu".
     """
-
-    def own_type() -> np.dtype[Any]:
-        check_matrix(a, comm is None)
-        return scalar_type(a.dtype, *([] if dtype is None else [np.dtype(dtype)]))
-
-    common_type = scalar_type(*on_each_rank(comm, own_type))
-    return Factorization(a, common_type, comm, options, permutation, schur, progress, storage)
+    setup, checked_options = new_setup(options, dtype, storage, permutation, schur, progress, comm)
+    common_type = _common_type(setup, lambda: _checked_type(a, comm))
+    return _factorization_of(a, common_type, setup, checked_options)
 
 
 def solve(
@@ -291,11 +362,7 @@ def solve(
     **options: Option,
 ) -> Array:
     """Solves Ax = b, for a vector or for each column of b, in the precision of the more precise of the two."""
-    b = together(comm, lambda: _dense(b))
-
-    def own_type() -> np.dtype[Any]:
-        check_matrix(a, comm is None)
-        return scalar_type(scalar_type(a.dtype), b.real.dtype)
-
-    common_type = scalar_type(*on_each_rank(comm, own_type))
-    return Factorization(a, common_type, comm, options, progress=progress, storage=storage).solve(b)
+    setup, checked_options = new_setup(options, None, storage, None, None, progress, comm)
+    b = together(comm, lambda: dense(b))
+    common_type = _common_type(setup, lambda: scalar_type(scalar_type(_checked_type(a, comm)), b.real.dtype))
+    return _factorization_of(a, common_type, setup, checked_options).solve(b)

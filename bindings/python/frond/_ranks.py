@@ -8,7 +8,7 @@ Result = TypeVar("Result")
 
 
 def on_each_rank(comm: Communicator, check: Callable[[], Result]) -> list[Result]:
-    """The results of all the ranks. If the check raises on one, all raise."""
+    """Returns the results of all the ranks. If the check raises on one, all raise."""
     if comm is None:
         return [check()]
     own: Result | Exception
@@ -24,7 +24,7 @@ def on_each_rank(comm: Communicator, check: Callable[[], Result]) -> list[Result
 
 
 def together(comm: Communicator, work: Callable[[], Result]) -> Result:
-    """This rank's result. If the work raises on one, all raise."""
+    """Returns this rank's result. If the work raises on one, all raise."""
     results: list[Result] = []
     on_each_rank(comm, lambda: results.append(work()))
     return results[0]
