@@ -1,7 +1,7 @@
 """The response of a damped square membrane at six frequencies, from one analysis.
 
-Each frequency w has its own factors of K - w^2 M + i w C. They are made on a pool of threads and all stay alive, so that
-a further load costs only solves.
+Each frequency w has its own factors of K - w^2 M + i w C. They are made on a pool of threads and all stay alive, so
+that a further load costs only solves.
 """
 
 from concurrent.futures import ThreadPoolExecutor

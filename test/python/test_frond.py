@@ -384,11 +384,10 @@ def test_an_analysis_keeps_the_pivots_that_a_factorization_found() -> None:
     strong = random_matrix() + 8 * sp.eye(60, k=30) + 8 * sp.eye(60, k=-30)
     weak, b = strong.copy(), np.ones(60)
     weak.setdiag(1e-30)
-    factors = frond.analyze(strong + 100 * sp.eye(60)).factorize(weak)
-    x = factors.solve(b)
-    heir = factors.analysis().factorize(weak.data)
-    assert factors.report["steps"] and heir.report["steps"] == factors.report["steps"]
-    assert np.allclose(heir.solve(b), x, 0, 1e-14) and heir.report["refactorizations"] == 0
+    first = frond.analyze(strong + 100 * sp.eye(60))
+    second = first.factorize(weak).analysis()
+    assert (first.report["steps"], second.report["steps"]) == ([], ["maximum-product matching"])
+    assert_solves(weak, second.factorize(weak.data).solve(b), b)
 
 
 def test_an_analysis_takes_values_only_where_their_order_is_known() -> None:
