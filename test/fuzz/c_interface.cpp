@@ -1,10 +1,11 @@
 // Fuzzes the intake of the C interface: small matrices in any form, with any indices and values. Each call must refuse
-// or succeed, and a solution that is returned must solve the system. That holds for a solver that starts from another's
-// analysis too.
+// or succeed, and a solution that is returned must solve the system, or report the little that it leaves out. That
+// holds for a solver that starts from another's analysis too.
 #include <frond/frond.h>
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
@@ -79,8 +80,9 @@ bool solves(const frond_matrix& a, const Arrays& arrays, bool transposed, const 
   }
   double size = 0;
   for (const double value : x) size = std::max(size, std::abs(value));
+  // A solution that underflows is returned, so x may be off by the smallest normal number.
   for (int i = 0; i < a.n; ++i)
-    if (!(std::abs(residual[i]) <= 1.01e-13 * (sums[i] * size + std::abs(b[i])))) return false;
+    if (!(std::abs(residual[i]) <= 1.01e-13 * (sums[i] * size + std::abs(b[i])) + sums[i] * DBL_MIN)) return false;
   return true;
 }
 
@@ -89,9 +91,11 @@ void use_factors(Bytes& bytes, frond_solver* solver, const frond_matrix& a, cons
   std::vector<double> b(std::max<std::int64_t>(a.n, 0)), x(b.size());
   std::ranges::generate(b, [&] { return bytes.value(); });
   const int operation = bytes.about(0, 3);
-  if (frond_solve(solver, operation, 1, b.data(), a.n, x.data(), a.n) == FROND_SUCCESS &&
-      !solves(a, arrays, operation != FROND_PLAIN, b.data(), x))
-    std::abort();
+  if (frond_solve(solver, operation, 1, b.data(), a.n, x.data(), a.n) == FROND_SUCCESS) {
+    double left_out = 0;
+    frond_get_number(solver, "inconsistency", &left_out);
+    if (left_out > 0 ? left_out > 1e-4 : !solves(a, arrays, operation != FROND_PLAIN, b.data(), x)) std::abort();
+  }
   std::array<double, 4> results{};
   std::array<std::int64_t, 3> counts{};
   frond_get_schur(solver, results.data(), 2);

@@ -147,6 +147,7 @@ TEST(Ranks, AllGetTheErrorOfOne) {
     EXPECT_TRUE(fails_with(invalid_input, "not finite", with([](auto& part, auto&) { part.arrays.values[0] = NAN; })));
     EXPECT_TRUE(fails_with(invalid_input, "null pointer", with([](auto&, auto& view) { view.values = nullptr; })));
     EXPECT_TRUE(fails_with(invalid_input, "negative", with([](auto&, auto& view) { view.pattern.entries = -1; })));
+    EXPECT_TRUE(fails_with(invalid_state, "refactor needs", [&] { solver.refactor(good.view().values); }));
     EXPECT_TRUE(fails_with(invalid_state, "", [&] { solves_in_blocks(solver, a); }));
     solver.factor(good.view());
     std::vector<double> b(block.rows + (rank() == culprit), 1);

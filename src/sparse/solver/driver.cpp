@@ -58,14 +58,20 @@ template <class T> void Driver<T>::analyze(const PatternView& view, const T* val
 template <class T> void Driver<T>::factor(const PatternView& view, const T* values) {
   const Stopwatch stopwatch;
   is_factored_ = false;
-  {
-    const GatheredPattern given(comm(), view, options_.stream, threads());
-    if (!pattern_ || !pattern_->is_given_again(comm(), given, settings_.threads)) {
-      forget_pattern();
-      read_pattern(given);
-    }
-  }
+  take_pattern(view);
   factor_values(values, stopwatch);
+}
+
+// Keeps the pattern and its analysis if the caller has given it again. A pattern that is refused takes them along, so
+// that no later values are read by the count of another matrix.
+template <class T> void Driver<T>::take_pattern(const PatternView& view) try {
+  const GatheredPattern given(comm(), view, options_.stream, threads());
+  if (pattern_ && pattern_->is_given_again(comm(), given, settings_.threads)) return;
+  forget_pattern();
+  read_pattern(given);
+} catch (...) {
+  forget_pattern();
+  throw;
 }
 
 template <class T> void Driver<T>::forget_pattern() {

@@ -73,6 +73,7 @@ template <class T> class Driver {
   int threads() const { return group_ ? group_->ordering_threads() : threads_for(options_); }
   bool is_on_parents_gpu() const { return is_gpu_left_behind() && report_.device.type == Device::Type::gpu; }
 
+  void take_pattern(const PatternView& view);
   void forget_pattern();
   void read_pattern(const GatheredPattern& given);
   void adopt_pattern(std::shared_ptr<const SharedPattern> pattern);
