@@ -6,12 +6,13 @@
 
 namespace frond {
 
-// A column-major matrix.
+// A view of a column-major matrix.
 template <class T> struct Columns {
   T* data;
-  Index leading;
+  Index leading;  // the leading dimension
 
   FROND_HOST_DEVICE T& operator()(Index i, Index j) const { return data[i + Offset{j} * leading]; }
+  // Returns the submatrix whose first entry is (i, j).
   FROND_HOST_DEVICE Columns from(Index i, Index j) const { return {data + i + Offset{j} * leading, leading}; }
 };
 

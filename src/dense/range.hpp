@@ -4,6 +4,7 @@
 
 namespace frond {
 
+// The indices from `begin` up to, but without, `end`.
 struct Range {
   Index begin = 0;
   Index end = 0;

@@ -4,7 +4,7 @@
 
 namespace frond {
 
-// The loops of one thread, in which any others that wait for it lend a hand.
+// Work-sharing for the loops of one thread: other threads that are waiting for it take some of the iterations.
 class Crew {
  public:
   // Calls body(item, thread) on each item, and returns when all are finished. The body must not throw.
@@ -18,6 +18,7 @@ class Crew {
     wait_for(finished_, items);
   }
 
+  // Takes items from whatever loops start, until `done` is positive.
   void help_until(const std::atomic<Index>& done, int thread) {
     const auto is_done = [&] { return done.load(std::memory_order_acquire) > 0; };
     while (!is_done()) {
@@ -30,14 +31,16 @@ class Crew {
   void work(int thread) {
     for (Index left = unclaimed_.load(std::memory_order_relaxed); left > 0;) {
       if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
-      call_(body_, --left, thread);
+      --left;
+      call_(body_, left, thread);
       ++finished_;
     }
   }
 
   const void* body_ = nullptr;
   void (*call_)(const void*, Index, int) = nullptr;
-  std::atomic<Index> unclaimed_ = 0, finished_ = 0;
+  std::atomic<Index> unclaimed_ = 0;
+  std::atomic<Index> finished_ = 0;
 };
 
 }  // namespace frond

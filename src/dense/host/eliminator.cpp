@@ -14,25 +14,46 @@ template <class F> void reset_order(const Front<F>& front, Range steps) {
 
 bool is_reordered(const Index* order, Range steps) { return !std::is_sorted(order + steps.begin, order + steps.end); }
 
+// side(row, columns) = side(order[row], columns) for each of the rows.
+template <class F>
+void permute_rows(const Strips<F>& side, const Index* order, Range rows, Range columns, F* workspace) {
+  const Offset count = columns.size();
+  F* saved = workspace;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    if (order[row] == row) continue;
+    const F* from = &side(order[row], columns.begin);
+    for (Offset j = 0; j < count; ++j) saved[j] = from[j * side.step];
+    saved += count;
+  }
+  saved = workspace;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    if (order[row] == row) continue;
+    F* to = &side(row, columns.begin);
+    for (Offset j = 0; j < count; ++j) to[j * side.step] = saved[j];
+    saved += count;
+  }
+}
+
 }  // namespace
 
 template <class F> void Eliminator<F>::factor_block(const Front<F>& front, Range block, Outcome& outcome) const {
   reset_order(front, without_padding(block));
   const auto tiny = Real<F>(rules_.tiny);
-  Growth growth;
+  Growth measured;
   if (front.method == Method::cholesky) {
-    if (const Index reached = kernels_.eliminate(front, block, tiny, growth); reached < block.end)
-      outcome.not_positive = reached;
-    outcome.growth.include({.smallest_pivot = growth.smallest_pivot});
+    const Index reached = kernels_.eliminate(front, block, tiny, measured);
+    if (reached < block.end) outcome.not_positive = reached;
+    outcome.growth.include({.smallest_pivot = measured.smallest_pivot});
     return;
   }
 
-  copy_block(front, block, false);
-  if (kernels_.eliminate(front, block, tiny, growth) == block.end && growth.multiplier * rules_.threshold <= 1) {
-    outcome.growth.include(growth);
+  back_up_block(front, block, Backup::save);
+  const Index reached = kernels_.eliminate(front, block, tiny, measured);
+  if (reached == block.end && measured.multiplier * rules_.threshold <= 1) {
+    outcome.growth.include(measured);
     return;
   }
-  copy_block(front, block, true);
+  back_up_block(front, block, Backup::restore);
   Crew alone;
   PivotedPanel<F>(kernels_, front, {block, block}, workspace_.data(), alone).factor(rules_, outcome);
 }
@@ -41,14 +62,15 @@ template <class F> void Eliminator<F>::factor_below(const Front<F>& front, Tile 
   const Range steps = without_padding(tile.columns);
   const Index height = front.height();
   for (int side = 0; side < front.sides(); ++side) {
+    // The columns of one side are the rows of the other.
     Index* columns = front.order[front.other(side)];
     if (front.method != Method::cholesky && is_reordered(columns, steps)) {
-      F* kept = workspace_.data();
+      F* permuted = workspace_.data();
       for (Index row = tile.rows.begin; row < tile.rows.end; row += height) {
         F* strip = front.panel[side].at(row, steps.begin);
-        kernels_.copy_rows({kept, height}, {front.panel[side].at(row, 0), height, columns + steps.begin},
+        kernels_.copy_rows({permuted, height}, {front.panel[side].at(row, 0), height, columns + steps.begin},
                            {0, steps.size()}, height);
-        std::copy_n(kept, steps.size() * height, strip);
+        std::copy_n(permuted, steps.size() * height, strip);
       }
     }
     kernels_.eliminate_below(front, side, tile, outcome.growth);
@@ -56,22 +78,12 @@ template <class F> void Eliminator<F>::factor_below(const Front<F>& front, Tile 
 }
 
 template <class F> void Eliminator<F>::reorder_left(const Front<F>& front, Range block) const {
-  const Index height = front.height();
   for (int side = 0; side < front.sides(); ++side) {
-    const Index* order = front.order[side];
-    if (!is_reordered(order, block)) continue;
-    // As many columns at a time as the workspace is sure to hold.
+    if (!is_reordered(front.order[side], block)) continue;
+    // The workspace is sure to hold as many columns as the block has rows.
     for (Index begin = 0; begin < block.begin; begin += block.size()) {
-      const Offset columns = std::min(block.size(), block.begin - begin);
-      for (const bool fetch : {true, false}) {
-        F* kept = workspace_.data();
-        for (Index row = block.begin; row < block.end; ++row) {
-          if (order[row] == row) continue;
-          F* line = &front.panel[side](fetch ? order[row] : row, begin);
-          for (Offset j = 0; j < columns; ++j) fetch ? kept[j] = line[j * height] : line[j * height] = kept[j];
-          kept += columns;
-        }
-      }
+      const Range columns{begin, std::min(begin + block.size(), block.begin)};
+      permute_rows(front.panel[side], front.order[side], block, columns, workspace_.data());
     }
   }
 }
@@ -85,15 +97,20 @@ template <class F> void Eliminator<F>::factor_panel(const Front<F>& front, Crew&
       .factor(rules_, outcome);
 }
 
-template <class F> void Eliminator<F>::copy_block(const Front<F>& front, Range block, bool restore) const {
-  const Index first = std::max(block.begin, 0), height = front.height();
-  F* kept = workspace_.data();
+// Copies a diagonal block to the workspace, or back from it.
+template <class F> void Eliminator<F>::back_up_block(const Front<F>& front, Range block, Backup direction) const {
+  const Index first = std::max(block.begin, 0);
+  const Index height = front.height();
+  F* saved = workspace_.data();
   for (int side = 0; side < front.sides(); ++side)
     for (Index row = block.begin; row < block.end; row += height) {
       F* strip = front.panel[side].at(row, first);
       const Index count = (row + height - first) * height;
-      restore ? std::copy_n(kept, count, strip) : std::copy_n(strip, count, kept);
-      kept += count;
+      if (direction == Backup::save)
+        std::copy_n(strip, count, saved);
+      else
+        std::copy_n(saved, count, strip);
+      saved += count;
     }
 }
 

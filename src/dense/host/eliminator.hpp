@@ -1,4 +1,5 @@
-// The steps of a front's factorization that involve the choice of pivots.
+// The host's operations on the tiles of a panel, with the choice of pivots. The fronts of one process and the fronts
+// that ranks share are both factored with these.
 #pragma once
 
 #include <span>
@@ -8,30 +9,11 @@
 
 namespace frond {
 
-// What became of some of the pivots.
-struct Outcome {
-  Growth growth;
-  Index not_positive = none;  // Cholesky: the step that failed
-  Index null = 0;
-  Index failed = 0;
-  bool pivoted = false;  // not all were simply taken in their order
-
-  void include(const Outcome& other) {
-    growth.include(other.growth);
-    pivoted = pivoted || other.pivoted;
-    null += other.null, failed += other.failed;
-  }
-
-  // Whether pivots that were chosen inside diagonal blocks pass the test against their whole columns too.
-  bool is_stable(const PivotRules& rules) const {
-    return null + failed == 0 && growth.multiplier * rules.threshold <= 1;
-  }
-};
-
-// The workspace of an Eliminator for diagonal blocks of this order, padding included.
+// Returns the scalars of workspace that an Eliminator needs for diagonal blocks of this order, padding included.
 constexpr Offset eliminator_workspace(Index order, Index height) { return 2 * Offset(order + height) * (order + 1); }
 
-// Blocks and tiles must hold the updates of all the earlier blocks, with their rows and columns in the original order.
+// A block or a tile that is to be factored must hold the updates of all the earlier blocks, and have its rows and
+// columns in their original order.
 template <class F> class Eliminator {
  public:
   Eliminator(const Kernels<F>& kernels, const PivotRules& rules, std::span<F> workspace)
@@ -40,17 +22,24 @@ template <class F> class Eliminator {
   // Factors a diagonal block: in its given order if that passes the threshold, otherwise with pivoting inside it.
   void factor_block(const Front<F>& front, Range block, Outcome& outcome) const;
 
-  // Finishes a tile under a factored block.
+  // Turns a tile under a factored block into its part of L and M. This needs a workspace of only one strip of the tile.
   void factor_below(const Front<F>& front, Tile tile, Outcome& outcome) const;
 
-  // Puts the rows left of a factored block in its order, once no update needs them.
+  // Subtracts L(rows, block) D(block) M(columns, block)^T from a tile of the panel, and likewise on the other side.
+  void update_tile(const Front<F>& front, Tile tile, Range block) const {
+    for (int side = 0; side < front.sides(); ++side)
+      kernels_.subtract_product(front.panel[side], tile, front, side, without_padding(block), false);
+  }
+
+  // Permutes the rows to the left of a factored block as it permuted its own. No update may still need them.
   void reorder_left(const Front<F>& front, Range block) const;
 
   // Factors the assembled panel with pivoting over all of it. Allocates a copy if the workspace cannot hold one.
   void factor_panel(const Front<F>& front, Crew& crew, Outcome& outcome) const;
 
  private:
-  void copy_block(const Front<F>& front, Range block, bool restore) const;
+  enum class Backup { save, restore };
+  void back_up_block(const Front<F>& front, Range block, Backup direction) const;
 
   const Kernels<F>& kernels_;
   const PivotRules& rules_;

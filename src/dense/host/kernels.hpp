@@ -6,26 +6,26 @@
 
 namespace frond {
 
-// Part of an update matrix, on and below its diagonal, and where it goes in the front of an ancestor.
+// The part of an update matrix, on and below its diagonal, that one extend-add sums into the front of an ancestor.
 struct Landing {
-  const Index* places;  // the ancestor's row for each of these rows and columns; they ascend
-  Range rows;           // numbered from the first update row; neither range need begin with a strip
+  const Index* relative_indices;  // the ancestor's row for each update row; they ascend
+  Range rows;                     // numbered from the first update row; neither range need begin with a strip
   Range columns;
 };
 
-// What a product reads of the two sides of a panel.
+// The strips that a product reads from the two sides of a panel.
 template <class F> struct Operands {
   Strips<F> panel[2];
   Range rows[2];
   Range steps;
 };
 
-template <class F> Operands<F> operands_of(const Front<F>& source, int side, const Landing& landing, Range steps) {
+// Returns what extend_product reads from the source's panel, for some of its steps.
+template <class F> Operands<F> operands_of(const Front<F>& source, int side, const Landing& region, Range steps) {
   const auto strips = [&](Range rows) {
     return Range{source.pivots + (rows.begin & -source.height()), source.pivots + rows.end};
   };
-  return {
-      {source.panel[side], source.panel[source.other(side)]}, {strips(landing.rows), strips(landing.columns)}, steps};
+  return {{source.panel[side], source.panel[source.other(side)]}, {strips(region.rows), strips(region.columns)}, steps};
 }
 
 // The right-hand sides of one front. Several columns are padded with zeros to whole vectors.
@@ -38,8 +38,8 @@ template <class F> class Kernels {
  public:
   // Adds part of an update matrix to an ancestor: one that is stored, or the product -L D M^T from a factored panel.
   // The product prefetches the operands of the next one.
-  virtual void extend_add(const Strips<F>& target, const Strips<F>& update, const Landing& landing) const = 0;
-  virtual void extend_product(const Strips<F>& target, const Front<F>& source, int side, const Landing& landing,
+  virtual void extend_add(const Strips<F>& target, const Strips<F>& update, const Landing& region) const = 0;
+  virtual void extend_product(const Strips<F>& target, const Front<F>& source, int side, const Landing& region,
                               const Operands<F>& next) const = 0;
 
   // target(tile) -= side(rows, steps) * (other side(columns, steps) * D)^T, starting from zero if `overwrite`.
@@ -57,10 +57,11 @@ template <class F> class Kernels {
   // w(rows) -= factor(tile) * w(columns), solving with the diagonal blocks that lie in the tile.
   virtual void forward(const Strips<F>& factor, Tile tile, const FrontVectors<F>& w) const = 0;
 
-  // w(columns) -= factor(tile)^T * w(rows), likewise.
+  // w(columns) -= factor(tile)^T * w(rows), solving with the transposes of those diagonal blocks.
   virtual void backward(const Strips<F>& factor, Tile tile, bool conjugate, const FrontVectors<F>& w) const = 0;
 
-  // to(rows) = from(rows), to(rows) += from(rows), and to(rows) = (D * from)(rows).
+  // to(rows) = from(rows), to(rows) += from(rows), and to(rows) = (D * from)(rows), on the first `columns` entries of
+  // each row. scale_rows may work in place only if D has no 2x2 block.
   virtual void copy_rows(Rows<F> to, Rows<F> from, Range rows, Index columns) const = 0;
   virtual void add_rows(Rows<F> to, Rows<F> from, Range rows, Index columns) const = 0;
   virtual void scale_rows(Rows<F> to, Rows<F> from, Range rows, Index columns, const BlockDiagonal<F>& d,
@@ -70,7 +71,7 @@ template <class F> class Kernels {
   ~Kernels() = default;
 };
 
-// The processor must run the set.
+// Returns the kernels for an instruction set, which the processor must be able to run.
 template <class F> const Kernels<F>& kernels_for(InstructionSet set);
 
 }  // namespace frond

@@ -7,17 +7,19 @@ namespace frond {
 namespace {
 
 constexpr Index steps_between_updates = 32;
-constexpr Index piece_rows = 576, piece_columns = 96;
+constexpr Index piece_rows = 576;
+constexpr Index piece_columns = 96;
 
 }  // namespace
 
 template <class F>
 PivotedPanel<F>::PivotedPanel(const Kernels<F>& kernels, const Front<F>& front, Tile tile, F* workspace, Crew& crew)
     : kernels_(kernels), front_(front), tile_(tile), crew_(crew) {
-  const Offset step = leading(tile, front.height()), size = step * tile.columns.size();
+  const Offset step = leading(tile, front.height());
+  const Offset size = step * tile.columns.size();
   for (int side = 0; side < 2; ++side)
     copy_[side] = Strips<F>::column_major(workspace + side * size, step, tile.rows.begin, tile.columns.begin);
-  lines_ = workspace + 2 * size;
+  search_workspace_ = workspace + 2 * size;
 }
 
 template <class F> void PivotedPanel<F>::factor(const PivotRules& rules, Outcome& outcome) const {
@@ -33,15 +35,15 @@ template <class F> void PivotedPanel<F>::factor(const PivotRules& rules, Outcome
                        front_.d.states + first,
                        front_.d.diagonal + first,
                        front_.d.subdiagonal + first,
-                       lines_};
+                       search_workspace_};
   ThresholdElimination<SerialTeam, F> elimination({}, front_.method, panel, rules);
 
   outcome.pivoted = true;
   for_each_piece(all, [&](Tile piece) { load(piece); });
   for (Range steps{first, first}; steps.end < all.end;) {
     steps.begin = steps.end;
-    steps.end =
-        first + elimination.run(steps.begin - first, std::min(steps.begin + steps_between_updates, all.end) - first);
+    const Index goal = std::min(steps.begin + steps_between_updates, all.end);
+    steps.end = first + elimination.run(steps.begin - first, goal - first);
     record(steps, outcome);
     if (steps.end == all.end) break;
     for_each_piece(steps, [&](Tile piece) { store(piece); });
@@ -50,22 +52,27 @@ template <class F> void PivotedPanel<F>::factor(const PivotRules& rules, Outcome
         kernels_.subtract_product(copy_[side], piece, front_, side, steps, false);
     });
   }
-  for_each_piece(all, [&](Tile piece) { store(piece); });  // with the exchanges of the later steps
+  // All the columns are stored again, since later steps have exchanged rows of the earlier ones.
+  for_each_piece(all, [&](Tile piece) { store(piece); });
 }
 
-// Cuts some columns, from the diagonal down, between strips.
+// Cuts some columns, from the diagonal down, into pieces of whole strips, and shares those among the threads.
 template <class F> template <class Body> void PivotedPanel<F>::for_each_piece(Range columns, Body body) const {
-  const Index top = strip_of(columns.begin), down = ceil_div(tile_.rows.end - top, piece_rows);
+  const Index top = strip_of(columns.begin);
+  const Index down = ceil_div(tile_.rows.end - top, piece_rows);
   crew_.for_each(down * ceil_div(columns.end - top, piece_columns), none, [&](Index piece, int /*thread*/) {
-    const Index column = top + piece / down * piece_columns, row = column + piece % down * piece_rows;
+    const Index column = top + piece / down * piece_columns;
+    const Index row = column + piece % down * piece_rows;
     if (row < tile_.rows.end)
       body(Tile{{row, std::min(row + piece_rows, tile_.rows.end)},
                 {std::max(column, columns.begin), std::min(column + piece_columns, columns.end)}});
   });
 }
 
+// Copies a piece from the front's strips to the column-major copy.
 template <class F> void PivotedPanel<F>::load(Tile piece) const {
-  const Index height = front_.height(), first = piece.columns.begin;
+  const Index height = front_.height();
+  const Index first = piece.columns.begin;
   for (int side = 0; side < front_.sides(); ++side)
     for (Index row = piece.rows.begin; row < piece.rows.end; row += height)
       kernels_.copy_rows({copy_[side].at(row, first), copy_[side].step}, {front_.panel[side].at(row, first), height},
@@ -74,36 +81,29 @@ template <class F> void PivotedPanel<F>::load(Tile piece) const {
 
 // Inverts the new pivots, counts them, and measures their columns.
 template <class F> void PivotedPanel<F>::record(Range steps, Outcome& outcome) const {
-  const BlockDiagonal<F>&d = front_.d, &inverse = front_.inverse;
+  invert_pivots(front_.d, steps, front_.conjugates(), front_.inverse);
   for (Index j = steps.begin; j < steps.end; ++j) {
-    const PivotState state = d.states[j];
-    if (state == PivotState::pair_first) {
-      const PairInverse<F> pair(d.diagonal[j], d.subdiagonal[j], d.diagonal[j + 1], front_.conjugates());
-      inverse.diagonal[j] = pair.first, inverse.subdiagonal[j] = pair.below, inverse.diagonal[j + 1] = pair.second;
-    } else if (state != PivotState::pair_second) {
-      inverse.diagonal[j] = is_dropped(state) ? F(0) : F(1) / d.diagonal[j];
-    }
-    outcome.null += state == PivotState::null;
-    outcome.failed += state == PivotState::failed;
     const Index count = tile_.rows.end - j;
-    outcome.growth.include({largest_of(copy_[0].at(j + 1, j), count - 1), largest_of(copy_[1].at(j, j), count),
-                            state == PivotState::single && is_positive(d.diagonal[j]),
-                            pivot_size(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1),
-                            negative_eigenvalues(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1)});
+    const double multiplier = largest_of(copy_[0].at(j + 1, j), count - 1);
+    const double entry = largest_of(copy_[1].at(j, j), count);
+    outcome.include_step(front_.d, j, multiplier, entry);
   }
 }
 
+// Copies finished columns back into the front's strips, as L and M.
 template <class F> void PivotedPanel<F>::store(Tile piece) const {
   const Range steps = piece.columns;
-  const Index height = front_.height(), first = steps.begin;
-  const BlockDiagonal<F> inverse{front_.d.states + first, front_.inverse.diagonal + first, nullptr};
+  const Index height = front_.height();
+  const Index first = steps.begin;
   for (int side = 0; side < front_.sides(); ++side) {
     for (Index row = piece.rows.begin; row < piece.rows.end; row += height) {
-      const Rows<F> to{front_.panel[side].at(row, first), height}, from{copy_[side].at(row, first), copy_[side].step};
+      const Rows<F> to{front_.panel[side].at(row, first), height};
+      const Rows<F> from{copy_[side].at(row, first), copy_[side].step};
       const Range columns{0, std::min(steps.end, row + height) - first};
-      // M = U^T D^-1
-      side == 0 ? kernels_.copy_rows(to, from, columns, height)
-                : kernels_.scale_rows(to, from, columns, height, inverse, false);
+      if (side == 0)
+        kernels_.copy_rows(to, from, columns, height);
+      else  // M = U^T D^-1
+        kernels_.scale_rows(to, from, columns, height, front_.inverse.from(first), false);
     }
     if (piece.rows.begin > first) continue;
     for (Index j = first; j < steps.end; ++j)

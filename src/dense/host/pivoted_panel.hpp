@@ -9,15 +9,16 @@ namespace frond {
 // product kernel updates the rest of the copy. Only the search is serial.
 template <class F> class PivotedPanel {
  public:
+  // Returns the scalars of workspace that the constructor must be given.
   static Offset workspace(Tile tile, Index height) { return 2 * leading(tile, height) * (tile.columns.size() + 1); }
 
-  // The tile begins on the diagonal.
+  // The tile must begin on the diagonal.
   PivotedPanel(const Kernels<F>& kernels, const Front<F>& front, Tile tile, F* workspace, Crew& crew);
 
   void factor(const PivotRules& rules, Outcome& outcome) const;
 
  private:
-  // An odd number of strips, so that a row does not fall into a few sets of the cache.
+  // The copy's leading dimension is an odd number of strips, so that a row does not fall into a few sets of the cache.
   static Offset leading(Tile tile, Index height) { return Offset(ceil_div(tile.rows.size(), height) | 1) * height; }
 
   template <class Body> void for_each_piece(Range columns, Body body) const;
@@ -30,8 +31,8 @@ template <class F> class PivotedPanel {
   const Front<F>& front_;
   Tile tile_;
   Crew& crew_;
-  Strips<F> copy_[2];
-  F* lines_;
+  Strips<F> copy_[2];    // Panel::lower and Panel::upper
+  F* search_workspace_;  // Panel::workspace
 };
 
 }  // namespace frond

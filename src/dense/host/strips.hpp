@@ -9,25 +9,27 @@ namespace frond {
 
 template <class F> struct Strips {
   F* data = nullptr;
-  const Offset* starts = nullptr;  // of each strip; without them the strips are evenly spaced
-  Offset step = 0;                 // from one column to the next
-  int log_height = 0;
-  Index first_row = 0;
-  Index first_column = 0;
-  Index row_step = 1;  // between even strips, for each row of their height
+  const Offset* starts = nullptr;  // the offset of each strip; if null, the strips are evenly spaced
+  Offset step = 0;                 // the distance from one column to the next
+  int log_height = 0;              // log2 of the strips' height; needed by `starts` and by operator()
+  Index first_row = 0;             // the number of the row that begins the first strip
+  Index first_column = 0;          // the number of the column that begins each strip
+  Index row_step = 1;              // the distance between evenly spaced strips, divided by their height
 
+  // Views a column-major matrix, in which a strip may begin at any row.
   static Strips column_major(F* data, Offset leading, Index first_row = 0, Index first_column = 0) {
     return {data, nullptr, leading, 0, first_row, first_column};
   }
 
+  // Views strips that all have the same number of columns.
   static Strips rectangle(F* data, Index height, Index columns, Index first_row, Index first_column) {
     return {data, nullptr, height, 0, first_row, first_column, columns};
   }
 
-  // The part of a column in the strip that begins at `row`.
+  // Returns the part of a column that lies in the strip that begins at `row`.
   F* at(Index row, Index column) const {
-    return data + ((starts ? starts[(row - first_row) >> log_height] : Offset(row - first_row) * row_step) +
-                   (column - first_column) * step);
+    const Offset strip = starts ? starts[(row - first_row) >> log_height] : Offset(row - first_row) * row_step;
+    return data + (strip + (column - first_column) * step);
   }
 
   F& operator()(Index row, Index column) const {
@@ -42,10 +44,11 @@ struct Tile {
   Range columns;
 };
 
-// Right-hand sides, row after row. Row i is the indices[i]-th in memory or, without indices, the i-th.
+// A view of a row-major matrix, such as a block of right-hand sides. Row i is the indices[i]-th in memory or, without
+// indices, the i-th.
 template <class F> struct Rows {
   F* data = nullptr;
-  Offset step = 0;
+  Offset step = 0;  // the distance from one row to the next
   const Index* indices = nullptr;
 
   F* operator[](Index i) const { return data + (indices ? indices[i] : i) * step; }

@@ -7,51 +7,53 @@
 
 namespace frond::simd {
 
-template <class Isa, class F> class Elimination {
+template <class Isa, class F> class StripElimination {
  public:
   static Index eliminate(const Front<F>& front, Range block, Real<F> tiny, Growth& growth) {
-    Watch watch[2];
+    GrowthTracker tracker[2];
     for (Index column = block.begin; column < block.end; column += height) {
-      const Range strip{column, column + height}, earlier = without_padding({block.begin, column});
+      const Range strip{column, column + height};
+      const Range earlier = without_padding({block.begin, column});
       if (!earlier.empty()) {
-        for (int side = 0; side < front.sides(); ++side) divide(front, side, strip, earlier, watch[side]);
+        for (int side = 0; side < front.sides(); ++side) scale_by_inverse(front, side, strip, earlier, tracker[side]);
         for (int side = 0; side < front.sides(); ++side)
           P::subtract_product(front.panel[side], {strip, strip}, front, side, earlier, false);
       }
-      const Index reached = eliminate_square(front, column, tiny, watch, growth);
+      const Index reached = eliminate_square(front, column, tiny, tracker, growth);
       if (reached < strip.end) return reached;
       for (int side = 0; side < front.sides(); ++side) substitute(front, side, {strip.end, block.end}, column, earlier);
     }
-    for (int side = 0; side < front.sides(); ++side) watch[side].report(front, side, growth);
+    for (int side = 0; side < front.sides(); ++side) tracker[side].report(front, side, growth);
     return block.end;
   }
 
   static void eliminate_below(const Front<F>& front, int side, Tile tile, Growth& growth) {
-    Watch watch;
-    // Few enough rows to stay in the nearest caches for the whole of their elimination.
+    GrowthTracker tracker;
+    // A group has few enough rows to stay in the nearest caches for the whole of their elimination.
     constexpr Index group = 2 * Isa::product_strips * height;
     for (Index row = tile.rows.begin; row < tile.rows.end; row += group) {
       const Range rows{row, std::min(row + group, tile.rows.end)};
       for (Index column = tile.columns.begin; column < tile.columns.end; column += height)
         substitute(front, side, rows, column, without_padding({tile.columns.begin, column}));
-      divide(front, side, rows, without_padding(tile.columns), watch);
+      scale_by_inverse(front, side, rows, without_padding(tile.columns), tracker);
     }
-    watch.report(front, side, growth);
+    tracker.report(front, side, growth);
   }
 
  private:
   using S = Simd<Isa, F>;
-  using P = Product<Isa, F>;
+  using P = StripProducts<Isa, F>;
   using Vector = typename S::Vector;
   static constexpr Index height = S::height;
 
-  // The largest entries of one side, before and after the division by D.
-  struct Watch {
+  // Tracks the largest entries of one side, before and after the division by D.
+  struct GrowthTracker {
     Vector entries{}, multipliers{};
     Vector poison{};  // zero, or NaN after anything that is not finite
 
     void operator()(Vector entry, Vector multiplier) {
-      const Vector entry_size = S::rough_magnitudes(entry), multiplier_size = S::rough_magnitudes(multiplier);
+      const Vector entry_size = S::rough_magnitudes(entry);
+      const Vector multiplier_size = S::rough_magnitudes(multiplier);
       entries = S::larger(entry_size, entries);
       multipliers = S::larger(multiplier_size, multipliers);
       poison += multiplier * Real<F>(0);
@@ -72,19 +74,21 @@ template <class Isa, class F> class Elimination {
     }
   };
 
-  static void divide(const Front<F>& front, int side, Range rows, Range steps, Watch& watch) {
-    Watch in_registers = watch;
+  // side(rows, steps) = X(rows, steps) D^-1
+  static void scale_by_inverse(const Front<F>& front, int side, Range rows, Range steps, GrowthTracker& tracker) {
+    GrowthTracker in_registers = tracker;
     for (Index row = rows.begin; row < rows.end; row += height) {
       F* strip = front.panel[side].at(row, steps.begin);
       P::times_diagonal(strip, strip, steps, front.inverse, front.conjugates(), in_registers);
     }
-    watch = in_registers;
+    tracker = in_registers;
   }
 
   // X(rows, column...) = (A - X(rows, earlier) M(column..., earlier)^T) M(column..., column...)^-T
   static void substitute(const Front<F>& front, int side, Range rows, Index column, Range earlier) {
     if (rows.empty()) return;
-    const Strips<F>&x = front.panel[side], &m = front.panel[front.other(side)];
+    const Strips<F>& x = front.panel[side];
+    const Strips<F>& m = front.panel[front.other(side)];
     if (!earlier.empty()) {
       const F* b = m.at(column, earlier.begin);
       P::subtract_strip({x, x, b, earlier, column, 0, front.conjugates(), false, b}, rows);
@@ -92,9 +96,12 @@ template <class Isa, class F> class Elimination {
     solve_with_square<Isa, false>(x, rows, column, m.at(column, column), front.conjugates());
   }
 
-  static Index eliminate_square(const Front<F>& front, Index column, Real<F> tiny, Watch (&watch)[2], Growth& growth) {
+  // Factors the square where a strip meets the diagonal, right-looking. Returns the step that it reached.
+  static Index eliminate_square(const Front<F>& front, Index column, Real<F> tiny, GrowthTracker (&tracker)[2],
+                                Growth& growth) {
     const int sides = front.sides();
-    const bool conjugate = front.conjugates(), positive = front.method == Method::cholesky;
+    const bool conjugate = front.conjugates();
+    const bool positive = front.method == Method::cholesky;
     F* const square[2] = {front.panel[0].at(column, column), front.panel[sides - 1].at(column, column)};
     for (Offset j = std::max(-column, 0); j < height; ++j) {
       const Index step = column + Index(j);
@@ -114,7 +121,7 @@ template <class Isa, class F> class Elimination {
       for (int side = 0; side < sides; ++side) S::store(x[side], S::below(S::load(square[side] + j * height), j));
       for (int side = 0; side < sides; ++side) {
         const Vector multipliers = S::times(S::load(x[side]), inverse);
-        watch[side](S::load(x[side]), multipliers);
+        tracker[side](S::load(x[side]), multipliers);
         S::store(square[side] + j * height, multipliers);
         for (Offset later = j + 1; later < height; ++later) {
           F* target = square[side] + later * height;

@@ -9,34 +9,34 @@ namespace frond::simd {
 
 template <class Isa, class F> class KernelSet final : public Kernels<F> {
  public:
-  void extend_add(const Strips<F>& target, const Strips<F>& update, const Landing& landing) const override {
-    Extension<Isa, F>::add(target, update, landing);
+  void extend_add(const Strips<F>& target, const Strips<F>& update, const Landing& region) const override {
+    StripExtendAdd<Isa, F>::add(target, update, region);
   }
 
-  void extend_product(const Strips<F>& target, const Front<F>& source, int side, const Landing& landing,
+  void extend_product(const Strips<F>& target, const Front<F>& source, int side, const Landing& region,
                       const Operands<F>& next) const override {
-    Extension<Isa, F>::add_product(target, source, side, landing, next);
+    StripExtendAdd<Isa, F>::add_product(target, source, side, region, next);
   }
 
   void subtract_product(const Strips<F>& target, Tile tile, const Front<F>& front, int side, Range steps,
                         bool overwrite) const override {
-    Product<Isa, F>::subtract_product(target, tile, front, side, steps, overwrite);
+    StripProducts<Isa, F>::subtract_product(target, tile, front, side, steps, overwrite);
   }
 
   Index eliminate(const Front<F>& front, Range block, Real<F> tiny, Growth& growth) const override {
-    return Elimination<Isa, F>::eliminate(front, block, tiny, growth);
+    return StripElimination<Isa, F>::eliminate(front, block, tiny, growth);
   }
 
   void eliminate_below(const Front<F>& front, int side, Tile tile, Growth& growth) const override {
-    Elimination<Isa, F>::eliminate_below(front, side, tile, growth);
+    StripElimination<Isa, F>::eliminate_below(front, side, tile, growth);
   }
 
   void forward(const Strips<F>& factor, Tile tile, const FrontVectors<F>& w) const override {
-    Substitution<Isa, F>::forward(factor, tile, w);
+    StripSubstitution<Isa, F>::forward(factor, tile, w);
   }
 
   void backward(const Strips<F>& factor, Tile tile, bool conjugate, const FrontVectors<F>& w) const override {
-    Substitution<Isa, F>::backward(factor, tile, conjugate, w);
+    StripSubstitution<Isa, F>::backward(factor, tile, conjugate, w);
   }
 
   void copy_rows(Rows<F> to, Rows<F> from, Range rows, Index columns) const override {

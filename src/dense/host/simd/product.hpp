@@ -6,31 +6,37 @@
 
 namespace frond::simd {
 
-template <class Isa, class F> struct Product {
+template <class Isa, class F> struct StripProducts {
   using S = Simd<Isa, F>;
   using Vector = typename S::Vector;
   static constexpr Index height = S::height;
-  static constexpr Index deepest = 288;
+  static constexpr Index deepest = 288;  // the most steps in one strip of B
 
-  struct Unwatched {
+  // Stands for the tracker of times_diagonal where no growth is measured.
+  struct NoTracker {
     void operator()(Vector /*from*/, Vector /*to*/) const {}
   };
 
-  // Hands out the operands of a later product in pieces, which the present one prefetches a line at each step.
+  // Hands out the operands of a later product in pieces, which the present one prefetches, a cache line at each step.
   class Lookahead {
    public:
     explicit Lookahead(const Operands<F>& operands)
         : operands_(operands), row_(operands.rows[0].begin), step_(operands.steps.begin) {}
 
-    // Null when there are no more.
+    // Returns the next piece of so many steps, or null when there are no more.
     const F* take(Index steps) {
       if (row_ >= operands_.rows[side_].end) {
         if (side_ == 1) return nullptr;
-        row_ = operands_.rows[++side_].begin;
+        ++side_;
+        row_ = operands_.rows[side_].begin;
         if (operands_.rows[side_].empty()) return nullptr;
       }
       const F* piece = operands_.panel[side_].at(row_, step_);
-      if ((step_ += steps) + steps / 8 >= operands_.steps.end) step_ = operands_.steps.begin, row_ += height;
+      step_ += steps;
+      if (step_ + steps / 8 >= operands_.steps.end) {
+        step_ = operands_.steps.begin;
+        row_ += height;
+      }
       return piece;
     }
 
@@ -41,21 +47,21 @@ template <class Isa, class F> struct Product {
   };
 
   // C(rows, the columns from `column` on) -= A(rows, steps) * B^T, where B is one strip.
-  struct StripProduct {
+  struct PlainProduct {
     const Strips<F>& c;
     const Strips<F>& a;
-    const F* b;  // at the first step
+    const F* b;  // the strip of B, at the first step
     Range steps;
     Index column;
     Index skipped;  // how many of the first columns of C are left alone
     bool conjugate;
     bool overwrite;
-    const F* ahead;  // a strip to prefetch meanwhile
-    Index first_row = 0;
-    Lookahead* later = nullptr;  // and then others
+    const F* ahead;              // a strip to prefetch meanwhile
+    Index first_row = 0;         // the group of rows that prefetches `ahead`, if there is a `later`
+    Lookahead* later = nullptr;  // what the other groups prefetch
   };
 
-  [[gnu::noinline]] static void subtract_strip(const StripProduct& product, Range rows) {
+  [[gnu::noinline]] static void subtract_strip(const PlainProduct& product, Range rows) {
     subtract_groups<Isa::product_strips>(product, rows);
   }
 
@@ -63,7 +69,7 @@ template <class Isa, class F> struct Product {
   struct TransposedProduct {
     const Strips<F>& c;
     const Strips<F>& b;
-    Range steps;  // from the start of a strip
+    Range steps;  // they begin with a strip
     Index column;
     bool conjugate;
     Index ahead;  // how many rows further up in B to prefetch
@@ -73,29 +79,35 @@ template <class Isa, class F> struct Product {
     subtract_groups<Isa::product_strips>(product, rows);
   }
 
-  // to = from * D, on one strip from its first step. Calls watch(from, to) on each column.
-  template <class Watch>
-  static void times_diagonal(F* to, const F* from, Range steps, BlockDiagonal<F> d, bool hermitian, Watch&& watch) {
-    for (Index j = steps.begin; j < steps.end; ++j, to += height, from += height) {
+  // to = from * D, on one strip from its first step. Calls tracker(from, to) on each column.
+  template <class Tracker>
+  static void times_diagonal(F* to, const F* from, Range steps, BlockDiagonal<F> d, bool hermitian, Tracker&& tracker) {
+    for (Index j = steps.begin; j < steps.end; ++j) {
       const Vector v = S::load(from);
       Vector scaled = S::times(v, d.diagonal[j]);
       if (d.states[j] == PivotState::pair_first) [[unlikely]] {
         const Vector next = S::load(from + height);
         const Vector first = scaled + S::times(next, d.subdiagonal[j]);
         scaled = S::times(v, d.subdiagonal[j], hermitian) + S::times(next, d.diagonal[j + 1]);
-        watch(v, first), watch(next, scaled);
+        tracker(v, first);
+        tracker(next, scaled);
         S::store(to, first);
-        ++j, to += height, from += height;
+        ++j;
+        to += height;
+        from += height;
       } else {
-        watch(v, scaled);
+        tracker(v, scaled);
       }
       S::store(to, scaled);
+      to += height;
+      from += height;
     }
   }
 
   static void subtract_product(const Strips<F>& target, Tile tile, const Front<F>& front, int side, Range steps,
                                bool overwrite) {
-    const Strips<F>&a = front.panel[side], &b = front.panel[front.other(side)];
+    const Strips<F>& a = front.panel[side];
+    const Strips<F>& b = front.panel[front.other(side)];
     const Index first_column = tile.columns.begin - ((tile.columns.begin - b.first_row) & (height - 1));
 
     alignas(64) F scaled[(deepest + 1) * height];
@@ -105,17 +117,18 @@ template <class Isa, class F> struct Product {
       const Range part = next_steps(front, steps);
 
       for (Index column = first_column; column < tile.columns.end; column += height) {
-        times_diagonal(scaled, b.at(column, part.begin), part, front.d, front.conjugates(), Unwatched());
+        times_diagonal(scaled, b.at(column, part.begin), part, front.d, front.conjugates(), NoTracker());
         const F* next = b.at(column + height < tile.columns.end ? column + height : column, part.begin);
         subtract_strip(
             {target, a, scaled, part, column, tile.columns.begin - column, front.conjugates(), overwrite, next},
             {std::max(column, tile.rows.begin), tile.rows.end});
       }
-      steps.begin = part.end, overwrite = false;
+      steps.begin = part.end;
+      overwrite = false;
     } while (!steps.empty());
   }
 
-  // The first of equal parts that are no deeper than a strip of B may be, but for the end of a pair.
+  // Cuts the steps into equal parts of at most `deepest`, and returns the first. It is extended to the end of a pair.
   static Range next_steps(const Front<F>& front, Range steps) {
     if (steps.size() > deepest) steps.end = steps.begin + ceil_div(steps.size(), ceil_div(steps.size(), deepest));
     return {steps.begin, after_pair(front, steps.end)};
@@ -126,6 +139,7 @@ template <class Isa, class F> struct Product {
 
   template <int strips> using Sums = Vector[strips][Isa::product_columns];
 
+  // Returns the step, or the next one if it is the second of a pair.
   static Index after_pair(const Front<F>& front, Index step) {
     return step + (step > 0 && front.d.states[step - 1] == PivotState::pair_first);
   }
@@ -133,26 +147,35 @@ template <class Isa, class F> struct Product {
   template <int strips, class Kind>
   [[gnu::always_inline]] static void subtract_groups(const Kind& product, Range rows) {
     // A lone strip cannot keep the multipliers busy, so one is left only if it must be.
-    for (Index left = ceil_div(rows.size(), height); left >= strips && (strips < 3 || left != strips + 1);
-         left -= strips, rows.begin += strips * height)
+    Index left = ceil_div(rows.size(), height);
+    while (left >= strips && (strips < 3 || left != strips + 1)) {
       for (Index first = 0; first < height; first += columns) subtract_registers<strips>(product, rows.begin, first);
+      left -= strips;
+      rows.begin += strips * height;
+    }
     if constexpr (strips > 1) subtract_groups<strips - 1>(product, rows);
   }
 
   template <int strips>
-  [[gnu::always_inline]] static void subtract_registers(const StripProduct& product, Index row, Index first) {
+  [[gnu::always_inline]] static void subtract_registers(const PlainProduct& product, Index row, Index first) {
     const F* a[strips];
     FROND_UNROLL
     for (int i = 0; i < strips; ++i) a[i] = product.a.at(row + i * height, product.steps.begin);
-    const F *b = product.b + first, *ahead = product.ahead;
-    if (product.later && (row != product.first_row || first > 0))
-      if (const F* piece = product.later->take(product.steps.size())) ahead = piece;
+    const F* b = product.b + first;
+    const F* ahead = product.ahead;
+    if (product.later && (row != product.first_row || first > 0)) {
+      const F* piece = product.later->take(product.steps.size());
+      if (piece) ahead = piece;
+    }
 
     Sums<strips> sums = {};
-    const Offset step = product.a.step, end = product.steps.size() * step;
-    for (Offset at = 0; at < end; at += step, b += height, ahead += height) {
+    const Offset step = product.a.step;
+    const Offset end = product.steps.size() * step;
+    for (Offset at = 0; at < end; at += step) {
       prefetch(ahead);
       subtract_step<strips, 1>(sums, a, at, b);
+      b += height;
+      ahead += height;
     }
     add_sums<strips>(sums, product.c, row, product.column + first, product.skipped - first, product.conjugate,
                      product.overwrite);
@@ -174,9 +197,11 @@ template <class Isa, class F> struct Product {
       constexpr Offset behind = 2 * prefetch_lead / Offset{sizeof(F)};
       const F* ahead = above >= product.b.first_row ? product.b.at(above, product.column) : square - behind;
       const F* b = square + first * S::height;
-      for (const F* end = b + std::min(height, product.steps.end - strip); b < end; ++b, at += step, ahead += height) {
+      for (const F* end = b + std::min(height, product.steps.end - strip); b < end; ++b) {
         prefetch(ahead);
         subtract_step<strips, height>(sums, a, at, b);
+        at += step;
+        ahead += height;
       }
     }
     add_sums<strips>(sums, product.c, row, product.column + first, -product.column - first, product.conjugate, false);

@@ -1,6 +1,6 @@
 // Forward and back substitution. With one right-hand side a vector holds a strip's rows, and the factor is read in
 // the order of its addresses, up or down. With more, it holds a row of right-hand sides, and the work is products
-// with W^T. Panels follow one another in the order of the sweeps, so prefetching runs on into the next front.
+// with W^T. Panels follow one another in the order of the solves, so prefetching runs on into the next front.
 #pragma once
 
 #include "dense/host/simd/product.hpp"
@@ -8,7 +8,7 @@
 
 namespace frond::simd {
 
-template <class Isa, class F> class Substitution {
+template <class Isa, class F> class StripSubstitution {
  public:
   static void forward(const Strips<F>& factor, Tile tile, const FrontVectors<F>& w) {
     const Strips<F> transposed = Strips<F>::column_major(w.rows.data, w.rows.step);
@@ -50,10 +50,10 @@ template <class Isa, class F> class Substitution {
 
  private:
   using S = Simd<Isa, F>;
-  using P = Product<Isa, F>;
+  using P = StripProducts<Isa, F>;
   using Vector = typename S::Vector;
   static constexpr Index height = S::height;
-  static constexpr Index group = 64;  // rows that the backward sweep reads side by side, for several columns
+  static constexpr Index group = 64;  // rows that back substitution reads side by side, for several columns
   static constexpr Offset lead = prefetch_lead / sizeof(F);
 
   static void forward_strip(const F* strip, const F* ahead, Range steps, const F* square, Index row, F* w) {
@@ -64,11 +64,17 @@ template <class Isa, class F> class Substitution {
     Index j = steps.begin;
     for (; j + chains <= steps.end; j += chains) {
       FROND_UNROLL
-      for (int i = 0; i < chains; ++i, strip += height)
-        prefetch(strip + offset), sums[i] = S::minus_product(sums[i], S::load(strip), w[j + i]);
+      for (int i = 0; i < chains; ++i) {
+        prefetch(strip + offset);
+        sums[i] = S::minus_product(sums[i], S::load(strip), w[j + i]);
+        strip += height;
+      }
     }
-    for (; j < steps.end; ++j, strip += height)
-      prefetch(strip + offset), sums[0] = S::minus_product(sums[0], S::load(strip), w[j]);
+    for (; j < steps.end; ++j) {
+      prefetch(strip + offset);
+      sums[0] = S::minus_product(sums[0], S::load(strip), w[j]);
+      strip += height;
+    }
 
     Vector v = sums[0] + sums[1] + (sums[2] + sums[3]);
     if (square) {
@@ -88,26 +94,33 @@ template <class Isa, class F> class Substitution {
     const F* square = factor.at(row, column);
     const bool is_whole = columns.begin <= 0 && factor.at(row + height, 0) == square + height * S::height;
     const Offset offset = is_whole || row == factor.first_row ? -lead : factor.at(row - height, column) - square;
-    Vector known = S::load(w + row), lines[height];
+    Vector known = S::load(w + row);
+    Vector registers[height];
     if (conjugate) known = S::conjugated(known);
 
     if (column == row) {
       FROND_UNROLL
-      for (int j = height - 1; j >= 0; --j)
-        prefetch(square + j * S::height + offset), lines[j] = S::load(square + j * S::height);
-      S::transpose(lines);
+      for (int j = height - 1; j >= 0; --j) {
+        prefetch(square + j * S::height + offset);
+        registers[j] = S::load(square + j * S::height);
+      }
+      S::transpose(registers);
       FROND_UNROLL
       for (int i = height - 1; i > 0; --i)
-        known = S::minus_product(known, S::below(lines[i], -1 - column), S::entry(known, i));
+        known = S::minus_product(known, S::below(registers[i], -1 - column), S::entry(known, i));
       S::store(w + row, conjugate ? S::conjugated(known) : known);
-      column -= height, square -= height * S::height;
+      column -= height;
+      square -= height * S::height;
     }
-    for (; column >= columns.begin; column -= height, square -= height * S::height) {
+    for (; column >= columns.begin; column -= height) {
       FROND_UNROLL
-      for (int j = height - 1; j >= 0; --j)
-        prefetch(square + j * S::height + offset), lines[j] = S::times_each(S::load(square + j * S::height), known);
-      const Vector sums = S::below(S::sum_each(lines), -1 - column);
+      for (int j = height - 1; j >= 0; --j) {
+        prefetch(square + j * S::height + offset);
+        registers[j] = S::times_each(S::load(square + j * S::height), known);
+      }
+      const Vector sums = S::below(S::sum_each(registers), -1 - column);
       S::store(w + column, S::load(w + column) - (conjugate ? S::conjugated(sums) : sums));
+      square -= height * S::height;
     }
   }
 };

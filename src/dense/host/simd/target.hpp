@@ -29,15 +29,21 @@
 
 namespace frond {
 
-// For each set of eight bits: the rank of each bit that is set, and -1 for the others.
+// spreadings[bits][k] counts the bits below bit k that are set, or is -1 if bit k is not set.
 inline constexpr auto spreadings = [] {
   std::array<std::array<std::int32_t, 8>, 256> table{};
-  for (int bits = 0; bits < 256; ++bits)
-    for (int bit = 0, rank = 0; bit < 8; ++bit) table[bits][bit] = bits >> bit & 1 ? rank++ : -1;
+  for (int bits = 0; bits < 256; ++bits) {
+    int set_below = 0;
+    for (int bit = 0; bit < 8; ++bit) {
+      const int is_set = bits >> bit & 1;
+      table[bits][bit] = is_set ? set_below : -1;
+      set_below += is_set;
+    }
+  }
   return table;
 }();
 
-// How far ahead of its use a stream from memory is asked for, in bytes.
+// Data that streams from memory is prefetched this many bytes ahead of its use.
 constexpr Offset prefetch_lead = 4096;
 
 inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }

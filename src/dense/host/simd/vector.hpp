@@ -10,7 +10,8 @@
 
 namespace frond::simd {
 
-// For instruction sets with few enough words to list every choice. It gives the choice from word `start` on.
+// Implements count_into for instruction sets with few enough words to list every choice. It gives the choice from word
+// `start` on.
 template <class Isa, class Words = typename Isa::Words>
 Words count_by_table(unsigned filled, int first, int start = 0) {
   Words choice;
