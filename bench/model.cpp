@@ -11,9 +11,10 @@
 namespace frond {
 namespace {
 
-// The work of a rank if all had the same, over the time to finish if messages were free and grids split work evenly.
+// Returns the mean work of a rank divided by the time to finish, if messages were free and grids split work evenly.
 double balance_of(const SymbolicFactorization& symbolic, const Mapping& mapping, int ranks) {
-  std::vector<double> busy(ranks, 0), finished(symbolic.fronts(), 0);
+  std::vector<double> busy(ranks, 0);  // when each rank is next free
+  std::vector<double> finished(symbolic.fronts(), 0);
   double total = 0;
   for (Index f = 0; f < symbolic.fronts(); ++f) {
     total += work_of(symbolic, f);
@@ -25,20 +26,23 @@ double balance_of(const SymbolicFactorization& symbolic, const Mapping& mapping,
     const std::span grid = std::span(busy).subspan(shape.grid.first, shape.grid.size());
     double start = std::ranges::max(grid);
     for (const Index child : symbolic.children_of(front)) start = std::max(start, finished[child]);
-    std::ranges::fill(grid, finished[front] = start + work_of(symbolic, front) / shape.grid.size());
+    finished[front] = start + work_of(symbolic, front) / shape.grid.size();
+    std::ranges::fill(grid, finished[front]);
   }
   return total / ranks / std::ranges::max(busy);
 }
 
-// In one factorization: the children's updates that it sends, and the parts of panels that others broadcast to it.
+// Counts what a rank moves in one factorization: the parts of update matrices that it sends, and the parts of panels
+// that others broadcast to it.
 double scalars_moved(const RankSymbolic& symbolic, const TopFronts<double>& tops, int sides, int rank) {
   auto count = double(tops.scalars_sent());
   for (const TopFront& top : symbolic.tops) {
     for (Index k = 0; k < top.shape.pivot_blocks() && top.shape.grid.holds(rank); ++k)
-      for (const Axis& axis : {Axis::down(top.shape, rank), Axis::across(top.shape, rank)}) {
-        const int others = top.shape.grid.size() / axis.count();
-        count += double(sides) * (axis.size() - axis.local_start(k + 1)) *
-                 (top.shape.start(k + 1) - top.shape.start(k)) * (others - 1) / others;
+      for (const BlockCyclicAxis& axis :
+           {BlockCyclicAxis::of_rows(top.shape, rank), BlockCyclicAxis::of_columns(top.shape, rank)}) {
+        const int others = top.shape.grid.size() / axis.owners();
+        count += double(sides) * (axis.size() - axis.local_start(k + 1)) * top.shape.rows_of(k).size() * (others - 1) /
+                 others;
       }
   }
   return count;
@@ -47,14 +51,14 @@ double scalars_moved(const RankSymbolic& symbolic, const TopFronts<double>& tops
 void print_row(const char* name, const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method,
                int ranks) {
   const Mapping mapping = map_to_ranks(symbolic, ranks, 0);
-  const std::vector<RankSymbolic> plans = cut_for_ranks(symbolic, assembly_map, mapping, ranks, default_threads());
+  const std::vector<RankSymbolic> shares = cut_for_ranks(symbolic, assembly_map, mapping, ranks, default_threads());
   std::vector<double> moved, bytes;
   for (int rank = 0; rank < ranks; ++rank) {
-    const RankSymbolic& own = plans[rank];
+    const RankSymbolic& own = shares[rank];
     const TopFronts<double> tops(own, method, rank, 1, true);
-    moved.push_back(8 * scalars_moved(own, tops, method == Method::lu ? 2 : 1, rank));
+    moved.push_back(8 * scalars_moved(own, tops, sides_of(method), rank));
     bytes.push_back(double(tops.bytes().host +
-                           (own.symbolic.fronts() > 0 ? host_factorization_bytes(own.symbolic, method, 8, 1) : 0)));
+                           (own.subtrees.fronts() > 0 ? host_factorization_bytes(own.subtrees, method, 8, 1) : 0)));
   }
   const auto mean = [&](const std::vector<double>& all) { return std::reduce(all.begin(), all.end()) / ranks; };
   std::printf("| `%s` | %d | %.2f | %.0f | %.0f | %.0f | %.0f |\n", name, ranks, balance_of(symbolic, mapping, ranks),

@@ -1,4 +1,5 @@
-// Where a rank keeps the unfinished part of the fronts that it shares with others, and works on it: the host, or a GPU.
+// The memory in which a rank assembles and updates its tiles of the fronts that it shares with others, and the
+// operations on that memory. The host and the GPU each provide them. That memory is called tile memory.
 //
 // Work may be asynchronous until finish(). Since other ranks would be left waiting, only the calls that allocate throw;
 // the first failure of any other is kept for rethrow_failure().
@@ -12,71 +13,80 @@
 
 namespace frond {
 
-// Some entries of a column, which lie next to each other in a message.
-struct Run {
-  Offset column;           // where its row 0 would lie in the matrix
-  Offset start;            // in the message
-  Index first_row, count;  // in a list of rows
+// Some entries of one column of a matrix, which lie next to each other in a message.
+struct ColumnSegment {
+  Offset column;    // the offset in the matrix at which row 0 of the column would lie
+  Offset start;     // the offset of the first entry in the message
+  Index first_row;  // where the rows of the entries begin in ColumnSegments::rows
+  Index count;
 };
 
-// No two have an entry in common.
-struct Runs {
-  std::span<const Run> runs;
+// Segments of which no two have an entry in common. Both arrays are in tile memory.
+struct ColumnSegments {
+  std::span<const ColumnSegment> segments;
   const Index* rows;
-  Index typical_count;
+  Index typical_count;  // the length of a typical segment, by which the work is divided
 };
 
-// Adjacent columns with one leading dimension. The matrix is numbered as the product is.
-template <class T> struct Band {
+// Adjacent columns of the target of an update, which have one leading dimension. The matrix numbers its rows and
+// columns as the update does.
+template <class T> struct ColumnBand {
   Range columns;
   Columns<T> matrix;
 };
 
-// Rows from tops[j] & -staircase_grain on exist in all the band that holds column j, and any of them may be written. So
-// may that many more rows and columns than the product has. Bands begin at multiples of it.
-constexpr Index staircase_grain = 16;
+// An update may write outside its trapezoid, so that its kernels can work on whole vectors. The target must allow that:
+// - The band that holds column j has the rows from first_rows[j] on, rounded down to a multiple of the grain.
+// - The target has a grain of rows and a grain of columns more than the update.
+// - Each band begins at a multiple of the grain.
+constexpr Index trapezoid_grain = 16;
 
-// bands -= left * right^T, from row tops[j] of each column j down. The tops ascend. Only the bands are in the workshop.
+// target -= left * right^T, from row first_rows[j] of each column j down. Only the target is in tile memory.
 template <class T> struct TrapezoidalUpdate {
   Index rows, columns, depth;
-  Columns<T> left, right;
-  const Index* tops;
-  std::span<const Band<T>> bands;
+  Columns<T> left;                       // rows by depth
+  Columns<T> right;                      // columns by depth
+  const Index* first_rows;               // they ascend
+  std::span<const ColumnBand<T>> bands;  // the target
 };
 
 template <class T> class TileOperations {
  public:
   virtual ~TileOperations() = default;
 
+  // Allocates tile memory.
   virtual std::shared_ptr<void> allocate(Offset bytes) = 0;
-  // For MPI to see. Small allocations share a GPU's pages, and UCX fails to map a page again when one of them is
-  // replaced.
+  // Allocates tile memory that MPI may be given. It takes whole pages, because small allocations share a GPU's pages,
+  // and UCX fails to map a page again when one of them is replaced.
   std::shared_ptr<void> allocate_mailbox(Offset bytes) { return allocate(round_up(bytes, 2 << 20)); }
-  // Host memory that is quick to copy to and from.
+  // Allocates host memory that is quick to copy to and from tile memory.
   virtual std::shared_ptr<void> allocate_staging(Offset bytes) = 0;
-  // Makes room for the operands of products with so many rows and columns together.
-  virtual void reserve_products(Offset lines, Index depth) = 0;
+  // Makes room for the operands of updates up to this size.
+  virtual void reserve_operands(Offset rows_plus_columns, Index depth) = 0;
 
-  // Between any two of the host's memory and its own.
+  // The source and the target of a copy may each be in host memory or in tile memory.
   virtual void copy(const void* from, Offset bytes, void* to) = 0;
   virtual void copy_block(Index rows, Index columns, Columns<T> from, Columns<T> to) = 0;
 
   virtual void clear(T* data, Offset count) = 0;
-  // message = matrix(runs), whose rows are `row_step` apart; and matrix(runs) += message.
-  virtual void pack(const Runs& runs, const T* matrix, Offset row_step, T* message) = 0;
-  virtual void add(const Runs& runs, const T* message, T* matrix) = 0;
-  // The operands are free for other use on return.
-  virtual void subtract(const TrapezoidalUpdate<T>& product) = 0;
+  // message = matrix(segments), where the rows of the matrix are `row_step` apart.
+  virtual void pack(const ColumnSegments& segments, const T* matrix, Offset row_step, T* message) = 0;
+  // matrix(segments) += message
+  virtual void add(const ColumnSegments& segments, const T* message, T* matrix) = 0;
+  // Applies an update. Its operands are free for other use on return.
+  virtual void subtract(const TrapezoidalUpdate<T>& update) = 0;
 
+  // Waits for all the work so far.
   virtual void finish() = 0;
   virtual void rethrow_failure() = 0;
 };
 
-// A copy in the workshop's memory.
-template <class T, class Items> auto copy_to(TileOperations<T>& workshop, const Items& items) {
+// Returns a copy of an array in tile memory.
+template <class T, class Items> auto copy_to(TileOperations<T>& operations, const Items& items) {
   const auto bytes = Offset(std::span(items).size_bytes());
-  auto copy = std::static_pointer_cast<typename Items::value_type>(workshop.allocate(bytes));
-  workshop.copy(items.data(), bytes, copy.get()), workshop.finish();
+  auto copy = std::static_pointer_cast<typename Items::value_type>(operations.allocate(bytes));
+  operations.copy(items.data(), bytes, copy.get());
+  operations.finish();
   return copy;
 }
 

@@ -1,4 +1,4 @@
-// The part of a workshop that is the same on any executor (misc/executor.hpp).
+// The tile operations that are the same on any executor (misc/executor.hpp).
 #pragma once
 
 #include <exception>
@@ -10,32 +10,33 @@
 
 namespace frond {
 
-template <class T> struct PackRuns {
+// The passes of TileOperations::pack, add and clear. A team of threads takes one segment, or one piece.
+template <class T> struct PackSegments {
   static constexpr int maxima = 0;
-  const Run* runs;
+  const ColumnSegment* segments;
   const Index* rows;
   const T* matrix;
   Offset row_step;
   T* message;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index number, Team team) const {
-    const Run run = runs[number];
-    for (Index k = team.lane; k < run.count; k += team.lanes)
-      message[run.start + k] = matrix[run.column + rows[run.first_row + k] * row_step];
+    const ColumnSegment segment = segments[number];
+    for (Index k = team.lane; k < segment.count; k += team.lanes)
+      message[segment.start + k] = matrix[segment.column + rows[segment.first_row + k] * row_step];
   }
 };
 
-template <class T> struct AddRuns {
+template <class T> struct AddSegments {
   static constexpr int maxima = 0;
-  const Run* runs;
+  const ColumnSegment* segments;
   const Index* rows;
   const T* message;
   T* matrix;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index number, Team team) const {
-    const Run run = runs[number];
-    for (Index k = team.lane; k < run.count; k += team.lanes)
-      matrix[run.column + rows[run.first_row + k]] += message[run.start + k];
+    const ColumnSegment segment = segments[number];
+    for (Index k = team.lane; k < segment.count; k += team.lanes)
+      matrix[segment.column + rows[segment.first_row + k]] += message[segment.start + k];
   }
 };
 
@@ -46,7 +47,8 @@ template <class T> struct ClearPieces {
   Offset count;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index number, Team team) const {
-    const Offset begin = Offset{number} * piece, end = begin + piece < count ? begin + piece : count;
+    const Offset begin = Offset{number} * piece;
+    const Offset end = begin + piece < count ? begin + piece : count;
     for (Offset k = begin + team.lane; k < end; k += team.lanes) data[k] = T(0);
   }
 };
@@ -67,13 +69,16 @@ template <class T, class Executor> class TileOperationsOn : public TileOperation
     constexpr Index piece = ClearPieces<T>::piece;
     attempt([&] { executor_.run({Index(ceil_div(count, piece)), 1, piece}, ClearPieces<T>{data, count}); });
   }
-  void pack(const Runs& runs, const T* matrix, Offset row_step, T* message) override {
+  void pack(const ColumnSegments& segments, const T* matrix, Offset row_step, T* message) override {
     attempt([&] {
-      executor_.run(extent_of(runs), PackRuns<T>{runs.runs.data(), runs.rows, matrix, row_step, message});
+      executor_.run(extent_of(segments),
+                    PackSegments<T>{segments.segments.data(), segments.rows, matrix, row_step, message});
     });
   }
-  void add(const Runs& runs, const T* message, T* matrix) override {
-    attempt([&] { executor_.run(extent_of(runs), AddRuns<T>{runs.runs.data(), runs.rows, message, matrix}); });
+  void add(const ColumnSegments& segments, const T* message, T* matrix) override {
+    attempt([&] {
+      executor_.run(extent_of(segments), AddSegments<T>{segments.segments.data(), segments.rows, message, matrix});
+    });
   }
 
   void finish() override {
@@ -84,6 +89,7 @@ template <class T, class Executor> class TileOperationsOn : public TileOperation
   }
 
  protected:
+  // Runs the work, and keeps its exception if that is the first.
   template <class Work> void attempt(Work work) noexcept {
     try {
       work();
@@ -93,7 +99,9 @@ template <class T, class Executor> class TileOperationsOn : public TileOperation
   }
 
  private:
-  static Extent extent_of(const Runs& runs) { return {Index(runs.runs.size()), 1, runs.typical_count}; }
+  static Extent extent_of(const ColumnSegments& segments) {
+    return {Index(segments.segments.size()), 1, segments.typical_count};
+  }
 
   Executor executor_;
   std::exception_ptr failure_;

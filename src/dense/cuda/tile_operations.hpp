@@ -5,7 +5,7 @@
 
 namespace frond::gpu {
 
-// Works on the context's stream. The context must outlive it.
+// Returns tile operations that work on the context's stream. The context must outlive them.
 template <class T> std::unique_ptr<TileOperations<T>> make_cuda_tile_operations(DeviceContext& context, int threads);
 
 }  // namespace frond::gpu

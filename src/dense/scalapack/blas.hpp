@@ -19,7 +19,6 @@ using Int = const int&;
   void x##gemm_(Text, Text, Int, Int, Int, const T&, const T*, Int, const T*, Int, const T&, T*, Int, Length, Length); \
   void x##gemv_(Text, Int, Int, const T&, const T*, Int, const T*, Int, const T&, T*, Int, Length);                    \
   void x##trsm_(Text, Text, Text, Text, Int, Int, const T&, const T*, Int, T*, Int, Length, Length, Length, Length);   \
-  void p##x##potrf_(Text, Int, T*, Int, Int, const int*, int&, Length);                                                \
   void p##x##getrf_(Int, Int, T*, Int, Int, const int*, int*, int&);                                                   \
   void p##x##trsm_(Text, Text, Text, Text, Int, Int, const T&, const T*, Int, Int, const int*, T*, Int, Int,           \
                    const int*);                                                                                        \
@@ -31,7 +30,6 @@ using Int = const int&;
     static constexpr auto gemm = x##gemm_;                                                                             \
     static constexpr auto gemv = x##gemv_;                                                                             \
     static constexpr auto trsm = x##trsm_;                                                                             \
-    static constexpr auto ppotrf = p##x##potrf_;                                                                       \
     static constexpr auto pgetrf = p##x##getrf_;                                                                       \
     static constexpr auto ptrsm = p##x##trsm_;                                                                         \
     static constexpr auto ptradd = p##x##tradd_;                                                                       \
@@ -49,21 +47,21 @@ FROND_DECLARE(z, Complex<double>)
 // versions, exits. This has it map them ahead, for as many of the threads as there is room for, and fails if for none.
 void reserve_buffers(int threads);
 
-// How many of the threads may be inside BLAS at once.
+// Returns how many of the threads may be inside BLAS at once.
 int most_callers(int threads);
 
-// BLAS is serial (see SerialBlas), so each thread calls it for a part of so many lines, if the flops are worth that.
-template <class Call> void in_parts(int threads, Index lines, double flops, Call call) {
+// BLAS is serial (see SerialBlas), so `count` rows or columns are divided among the threads, if the flops are worth
+// that. Each thread makes call(first, size) for its part.
+template <class Call> void in_parts(int threads, Index count, double flops, Call call) {
   constexpr double least_flops = 1e5;
   const auto parts = Index(std::clamp<double>(flops / least_flops, 1, threads));
-  parallel_ranges(most_callers(threads), lines, round_up(ceil_div(lines, parts), 16),
+  parallel_ranges(most_callers(threads), count, round_up(ceil_div(count, parts), 16),
                   [&](Index begin, Index end, int /*thread*/) { call(begin, end - begin); });
 }
 
-// C -= A B^T, or A B, for C of m rows and n columns.
+// C -= A B^T if `transposed`, and otherwise C -= A B. C has m rows and n columns. A single row goes to gemv.
 template <class T>
-void subtract_product(int threads, Index m, Index n, Index depth, Columns<T> a, Columns<T> b, bool transposed,
-                      Columns<T> c) {
+void gemm(int threads, Index m, Index n, Index depth, Columns<T> a, Columns<T> b, bool transposed, Columns<T> c) {
   if (m <= 0 || n <= 0 || depth <= 0) return;
   in_parts(threads, n, 2.0 * m * n * depth, [&](Index j, Index count) {
     const T* from = (transposed ? b.from(j, 0) : b.from(0, j)).data;
@@ -76,8 +74,8 @@ void subtract_product(int threads, Index m, Index n, Index depth, Columns<T> a, 
   });
 }
 
-// X = X op(L)^-1 for a unit lower triangle of order n, where op is "N", "T" or "C".
-template <class T> void divide(int threads, Index m, Index n, Columns<T> x, Columns<T> l, Text op) {
+// X = X op(L)^-1 where X has m rows, L is a unit lower triangle of order n, and op is "N", "T" or "C".
+template <class T> void trsm(int threads, Index m, Index n, Columns<T> x, Columns<T> l, Text op) {
   if (m <= 0 || n <= 0) return;
   in_parts(threads, m, double(m) * n * n, [&](Index i, Index count) {
     Routines<T>::trsm("R", "L", op, "U", count, n, T(1), l.data, l.leading, &x(i, 0), x.leading, 1, 1, 1, 1);

@@ -1,211 +1,135 @@
 #include "dense/scalapack/front_elimination.hpp"
 
-#include <numeric>
-
-#include "dense/largest.hpp"
-#include "dense/scalapack/panel.hpp"
-#include "misc/executor.hpp"
+#include "dense/block_elimination.hpp"
+#include "dense/host/pivoted_panel.hpp"
+#include "dense/scalapack/lu_panel.hpp"
+#include "misc/parallel.hpp"
 
 namespace frond {
 namespace {
 
-struct Sizes {
-  double multiplier = 0;  // in L
-  double entry = 0;       // in D M^T
-};
+bool pivots_in_whole_front(Method method, const PivotRules& rules) {
+  return rules.whole_front && method != Method::cholesky;
+}
 
-template <class T> Sizes measure(const SharedFront<T>& front) {
-  std::array<double, 2> sizes{};
-  for (Index k = front.across.next(0); k < front.shape.pivot_blocks(); k += front.across.count())
-    for (Index j = front.shape.start(k); j < front.shape.start(k + 1); ++j) {
-      const Index row = front.down.local(j + 1), column = front.across.local(j);
-      const auto largest = [&](int side) {
-        return largest_of(front.panel(side).from(row, column).data, front.down.size() - row);
-      };
-      const Step<T>& step = front.steps[j];
-      const std::array pivot{step.diagonal, front.steps[j - (step.state == PivotState::pair_second)].subdiagonal};
-      const double in_l = largest(0), in_m = front.sides() == 1 ? in_l : largest(1);
-      sizes[0] = std::max(sizes[0], in_l);
-      sizes[1] = std::max(sizes[1], in_m < HUGE_VAL ? std::max(in_m, 1.0) * largest_of(pivot.data(), 2) : in_m);
-    }
-  front.grid->all().maximum(sizes.data(), 2);
-  return {sizes[0], sizes[1]};
+// Factors a panel with pivoting over all of it. One thread searches, and the others help to apply its steps.
+template <class T> Outcome factor_with_threads(const Eliminator<T>& eliminator, const Front<T>& panel, int threads) {
+  Outcome outcome;
+  Crew crew;
+  std::atomic<Index> done = 0;
+  const TeamSize team(threads);
+#pragma omp parallel num_threads(team.threads())
+  if (omp_get_thread_num() == 0) {
+    eliminator.factor_panel(panel, crew, outcome);
+    done = 1;
+  } else {
+    crew.help_until(done, omp_get_thread_num());
+  }
+  return outcome;
 }
 
 }  // namespace
 
-template <class T> Offset FrontElimination<T>::host_workspace(const SharedFront<T>& front) {
-  return TrailingUpdate<T>::messages(front) + Offset{front.shape.rows} * front.shape.block;
-}
-
-template <class T> void FrontElimination<T>::reserve(const SharedFront<T>& front) {
-  const FrontShape& shape = front.shape;
-  trailing_.reserve(front);
-  frond::reserve(workspace_, Offset{shape.rows} * shape.block);
-  frond::reserve(triangles_, 2 * Offset{shape.block} * shape.block);
-  frond::reserve(interchanges_, shape.pivots + shape.block);
-  for (Array<Index>& order : record_.orders) frond::reserve(order, shape.pivots);
-  frond::reserve(record_.states, shape.pivots);
-  for (Array<T>* values : {&record_.diagonal, &record_.subdiagonal, &record_.lines})
-    frond::reserve(*values, 2 * Offset{shape.rows});
-}
-
 template <class T> void FrontElimination<T>::reserve_for(const SharedFront<T>& front, const PivotRules& rules) {
-  if (rules.whole_front && front.method != Method::cholesky)
-    frond::reserve(assembled_, front.sides() * front.panel_size());
+  if (!pivots_in_whole_front(front.method, rules)) return;
+  frond::reserve(assembled_, front.sides() * front.panel_size());
+  frond::reserve(block_column_, Offset{front.shape.rows} * std::min(front.shape.block, front.shape.pivots));
+  frond::reserve(interchanges_, front.shape.pivots + front.shape.block);
 }
 
-template <class T> FrontOutcome FrontElimination<T>::factor(const SharedFront<T>& front, const PivotRules& rules) {
-  if (front.shape.pivots == 0) return {};
-  if (front.method == Method::cholesky) {
-    const Index failed = by_blocks(front, rules);
-    if (failed == none) trailing_.update_rest(front);
-    return {.not_positive = failed};
-  }
+template <class T> std::optional<Outcome> FrontElimination<T>::factor(SharedFront<T>& front, const PivotRules& rules) {
+  if (front.shape.pivots == 0) return Outcome();
+  const std::optional<Outcome> outcome =
+      pivots_in_whole_front(front.method, rules) ? factor_stably(front, rules) : factor_by_blocks(front, rules);
+  if (outcome && outcome->not_positive == none) form_update_matrix(front);
+  return outcome;
+}
 
+template <class T> Outcome FrontElimination<T>::factor_by_blocks(SharedFront<T>& front, const PivotRules& rules) {
+  SharedTiles<T> tiles(front, rules, workspace_);
+  if (eliminate_by_blocks(tiles)) tiles.reorder_left();
+  return tiles.outcome();
+}
+
+// Tries the parallel elimination, and tests its pivots against their whole columns after the fact.
+template <class T>
+std::optional<Outcome> FrontElimination<T>::factor_stably(SharedFront<T>& front, const PivotRules& rules) {
   const Offset size = front.sides() * front.panel_size();
-  if (rules.whole_front) front.fetch({0, front.shape.pivots}), std::copy_n(front.panels, size, assembled_.data());
-  bool finished = true;
-  if (rules.whole_front && front.method == Method::lu)
-    finished = lu_panel(front, rules.tiny, interchanges_.data()) == none;
-  else
-    by_blocks(front, rules);
-  Sizes sizes = measure(front);
-  const auto dropped = [](const Step<T>& step) { return is_dropped(step.state); };
-  if (rules.whole_front && (!finished || sizes.multiplier * rules.threshold > 1 ||
-                            std::any_of(front.steps, front.steps + front.shape.pivots, dropped))) {
-    std::copy_n(assembled_.data(), size, front.panels);
-    if (!on_head(front, rules)) return {.out_of_memory = true};
-    sizes = measure(front);
-  }
-  trailing_.update_rest(front);
-  return {.growth = std::max(sizes.multiplier, sizes.entry)};
+  front.fetch({0, front.shape.pivots});
+  std::copy_n(front.panels, size, assembled_.data());
+
+  const std::optional<Outcome> outcome =
+      front.method == Method::lu ? factor_lu_panel(front, rules.tiny, interchanges_.data(), workspace_.steps.data())
+                                 : factor_by_blocks(front, rules);
+  double is_unstable = outcome && outcome->is_stable(rules) ? 0 : 1;
+  front.grid->all().maximum(&is_unstable, 1);
+  if (is_unstable == 0) return outcome;
+
+  std::copy_n(assembled_.data(), size, front.panels);
+  return factor_on_head(front, rules);
 }
 
-// Returns the step at which Cholesky failed, or `none`.
-template <class T> Index FrontElimination<T>::by_blocks(const SharedFront<T>& front, const PivotRules& rules) {
-  const bool cholesky = front.method == Method::cholesky;
-  for (Index k = 0; k < front.shape.pivot_blocks(); ++k) {
-    const Index begin = front.shape.start(k), end = front.shape.start(k + 1), order = end - begin;
-    const std::array<Columns<T>, 2> triangles{{{triangles_.data(), order}, {triangles_.data() + order * order, order}}};
-    front.fetch({begin, end});
-    if (const Index failed = cholesky ? cholesky_block(front, k, rules.tiny) : none; failed != none) return failed;
-    if (front.has_diagonal(k)) {
-      const auto block = [&](int side) {
-        return front.panel(side).from(front.down.local(begin), front.across.local(begin));
-      };
-      for (int side = 0; side < 2; ++side) copy_columns(order, order, block(side % front.sides()), triangles[side]);
-      if (!cholesky) eliminate(front, rules, triangles.data(), order, begin, end);
-      for (int side = 0; side < front.sides(); ++side) copy_columns(order, order, triangles[side], block(side));
-    }
-    if (!cholesky) share_steps(front, k);
-    if (front.across.owns(k))
-      front.grid->column().broadcast(triangles_.data(), front.sides() * order * order, front.down.owner(k));
-    finish_block(front, k, triangles.data());
-    trailing_.update_panel(front, begin, end);
-  }
-  return none;
-}
-
-// Brings the rows left of a factored diagonal block and the columns under it into its order, and eliminates the latter.
 template <class T>
-void FrontElimination<T>::finish_block(const SharedFront<T>& front, Index block, const Columns<T>* triangles) {
-  const Index begin = front.shape.start(block), end = front.shape.start(block + 1), order = end - begin;
-  const Index first_row = front.down.local(begin), first_column = front.across.local(begin);
-  const Step<T>* steps = front.steps + begin;
-  const auto is_reordered = [&](int side) {
-    return !std::is_sorted(steps, steps + order,
-                           [=](const Step<T>& a, const Step<T>& b) { return a.order[side] < b.order[side]; });
-  };
-  for (int side = 0; side < front.sides(); ++side) {
-    const Columns<T> panel = front.panel(side);
-    if (front.down.owns(block) && is_reordered(side))
-      for (Index j = 0; j < first_column; ++j) {
-        std::copy_n(&panel(first_row, j), order, workspace_.data());
-        for (Index i = 0; i < order; ++i) panel(first_row + i, j) = workspace_[steps[i].order[side] - begin];
-      }
-
-    const Index row = front.down.local(end), rows = front.down.size() - row;
-    if (!front.across.owns(block) || rows == 0) continue;
-    const int other = front.other(side);
-    const Columns<T> below = panel.from(row, first_column), kept{workspace_.data(), rows};
-    if (is_reordered(other)) {
-      copy_columns(rows, order, below, kept);
-      for (Index j = 0; j < order; ++j) std::copy_n(&kept(0, steps[j].order[other] - begin), rows, &below(0, j));
-    }
-    // L21 = A21 M11^-T D^-1
-    blas::divide(front.threads, rows, order, below, triangles[other], front.conjugates() ? "C" : "T");
-    front.divide(begin, end, rows, below, below);
-  }
-}
-
-// Each block of columns travels as the sum of the ranks' parts. Returns false if the head has no room.
-template <class T> bool FrontElimination<T>::on_head(const SharedFront<T>& front, const PivotRules& rules) {
-  const FrontShape& shape = front.shape;
+std::optional<Outcome> FrontElimination<T>::factor_on_head(SharedFront<T>& front, const PivotRules& rules) {
+  const BlockCyclicShape& shape = front.shape;
   const Communicator& all = front.grid->all();
-  const Offset size = Offset{shape.rows} * shape.pivots;
-  Array<T> whole;
-  bool has_room = true;
+  const bool is_head = all.rank() == 0;
+  PackedPanel<T> whole;
+  Array<T> pivoting;
+  bool has_memory = true;
   try {
-    if (all.leads()) whole.assign(2 * size, T(0));
+    if (is_head) {
+      whole.reserve(front.method, shape.pivots, shape.rows);
+      whole.reshape(front.method, shape.pivots, shape.rows);
+      const Tile panel{{whole.front().first_row(), shape.rows}, whole.pivot_block()};
+      pivoting.resize(PivotedPanel<T>::workspace(panel, whole.front().height()));
+    }
   } catch (const std::bad_alloc&) {
-    has_room = false;
+    has_memory = false;
   }
-  all.broadcast(&has_room, 1, 0);
-  if (!has_room) return false;
+  all.broadcast(&has_memory, 1, 0);
+  if (!has_memory) return std::nullopt;
 
-  const auto move = [&](bool to_head) {
-    for (int side = 0; side < front.sides(); ++side)
-      for (Index k = 0; k < shape.pivot_blocks(); ++k) {
-        const Index begin = shape.start(k), width = shape.start(k + 1) - begin;
-        const Offset count = Offset{shape.rows} * width;
-        const Columns<T> columns{
-            all.leads() ? whole.data() + side * size + Offset{begin} * shape.rows : workspace_.data(), shape.rows};
-        to_head ? void(std::fill_n(columns.data, count, T(0))) : all.broadcast(columns.data, count, 0);
-        for (Index i = front.down.next(k); i < shape.blocks() && front.across.owns(k); i += front.down.count()) {
-          const Columns<T> own = front.panel(side).from(front.down.local_start(i), front.across.local(begin));
-          const Columns<T> part = columns.from(shape.start(i), 0);
-          copy_columns(shape.start(i + 1) - shape.start(i), width, to_head ? own : part, to_head ? part : own);
-        }
-        if (to_head) all.sum(columns.data, count, 0);
-      }
-  };
-  move(true);
-  if (all.leads()) {
-    const std::array<Columns<T>, 2> sides{{{whole.data(), shape.rows}, {whole.data() + size, shape.rows}}};
-    eliminate(front, rules, sides.data(), shape.rows, 0, shape.pivots);
+  // Each block column reaches the head as the sum of the ranks' tiles.
+  const Columns<T> message{block_column_.data(), shape.rows};
+  const auto message_size = [&](Index k) { return Offset{shape.rows} * shape.rows_of(k).size(); };
+  for (int side = 0; side < front.sides(); ++side)
+    for (Index k = 0; k < shape.pivot_blocks(); ++k) {
+      std::fill_n(message.data, message_size(k), T(0));
+      front.export_tiles(side, k, message);
+      all.sum(message.data, message_size(k), 0);
+      if (is_head) pack_strips(front.kernels, message, {0, shape.rows}, shape.rows_of(k), whole.front().panel[side]);
+    }
+
+  Outcome outcome;
+  const std::span steps(workspace_.steps.data(), shape.pivots);
+  if (is_head) {
+    outcome = factor_with_threads<T>({front.kernels, rules, pivoting}, whole.front(), front.threads);
+    for (Index j = 0; j < shape.pivots; ++j) steps[j] = whole.steps()[j];
   }
-  all.broadcast(front.steps, shape.pivots, 0);
-  move(false);
-  return true;
+  all.broadcast(steps.data(), shape.pivots, 0);
+  front.steps.assign(0, steps, front.conjugates());
+
+  for (int side = 0; side < front.sides(); ++side)
+    for (Index k = 0; k < shape.pivot_blocks(); ++k) {
+      if (is_head) unpack_strips(front.kernels, whole.front().panel[side], {0, shape.rows}, shape.rows_of(k), message);
+      all.broadcast(message.data, message_size(k), 0);
+      front.import_tiles(side, k, message);
+    }
+  return outcome;
 }
 
-// Makes the steps from `begin` to `end` on a copy of their columns, from the diagonal down.
-template <class T>
-void FrontElimination<T>::eliminate(const SharedFront<T>& front, const PivotRules& rules, const Columns<T>* sides,
-                                    Index rows, Index begin, Index end) {
-  constexpr Index steps_between_updates = 16, update_width = 64;
-  const Index pivots = end - begin;
-  Record& record = record_;
-  for (Array<Index>& order : record.orders) std::iota(order.begin(), order.begin() + pivots, begin);
-  ThresholdElimination<SerialTeam, T> elimination(
-      {}, front.method,
-      {sides[0].data, sides[1].data, rows, rows, pivots, record.orders[0].data(), record.orders[1].data(),
-       record.states.data(), record.diagonal.data(), record.subdiagonal.data(), record.lines.data()},
-      rules);
-  for (Index first = 0, reached = 0; first < pivots; first = reached) {
-    reached = elimination.run(first, std::min(first + steps_between_updates, pivots));
-    for (Index j = reached; j < pivots; j += update_width)
-      for (int side = 0; side < front.sides(); ++side)
-        blas::subtract_product(front.threads, rows - j, std::min(update_width, pivots - j), reached - first,
-                               sides[side].from(j, first), sides[1 - side].from(j, first), true,
-                               sides[side].from(j, j));
+// A22 -= L21 D M21^T, a few blocks of steps at a time.
+template <class T> void FrontElimination<T>::form_update_matrix(const SharedFront<T>& front) {
+  const BlockCyclicShape& shape = front.shape;
+  for (Index begin = 0; begin < shape.pivots;) {
+    Index end = std::min(begin + update_depth(shape), shape.pivots);
+    if (front.steps[end - 1].state == PivotState::pair_first) ++end;
+    const TrailingUpdate<T> update(front, workspace_.trailing, {begin, end}, {shape.pivot_blocks(), shape.blocks()});
+    update.share_operands();
+    update.subtract();
+    begin = end;
   }
-  for (Index j = 0; j < pivots; ++j)
-    front.steps[begin + j] = {
-        {record.orders[0][j], record.orders[1][j]}, record.states[j], record.diagonal[j], record.subdiagonal[j]};
-  // M = U^T D^-1
-  if (front.sides() == 2) front.divide(begin, end, rows, sides[1], sides[1]);
 }
 
 #define INSTANTIATE(T) template class FrontElimination<T>;

@@ -1,4 +1,4 @@
-// Where one rank's part of a shared front lies in its workshop, by local rows and columns.
+// Where one rank's part of a shared front lies in its tile memory. Rows and columns have their local numbers.
 //
 // Each side has a rectangular panel of pivot columns, as ScaLAPACK needs. Its update matrix is kept in bands of
 // columns, each from about its diagonal down. What lies above the diagonal has no meaning.
@@ -13,64 +13,76 @@ namespace frond {
 
 class FrontLayout {
  public:
-  // Entry (i, j) lies at origin + i + j * leading.
-  struct Place {
+  // The address of a panel or a band: entry (i, j) lies at origin + i + j * leading.
+  struct Address {
     Offset origin;
     Index leading;
 
     Offset at(Index i, Index j) const { return origin + i + Offset{j} * leading; }
   };
 
-  FrontLayout(const FrontShape& shape, int sides, int rank)
+  FrontLayout(const BlockCyclicShape& shape, int sides, int rank)
       : shape(shape),
-        down(Axis::down(shape, rank)),
-        across(Axis::across(shape, rank)),
+        row_axis(BlockCyclicAxis::of_rows(shape, rank)),
+        column_axis(BlockCyclicAxis::of_columns(shape, rank)),
         sides_(sides),
-        band_width_(round_up(4 * shape.block, staircase_grain)) {
-    for (Index first = across.pivots(); first < across.size(); first = band_end(first)) {
-      const Index top = down.pivots() + ((top_of(first) - down.pivots()) & -staircase_grain), rows = down.size() - top;
-      bands_.push_back({update_size_ - top - Offset{first} * leading(rows), leading(rows)});
+        band_width_(round_up(4 * shape.block, trapezoid_grain)) {
+    for (Index first = column_axis.pivots(); first < column_axis.size(); first = band_end(first)) {
+      const Index first_row = row_axis.pivots() + ((diagonal_row(first) - row_axis.pivots()) & -trapezoid_grain);
+      const Index rows = row_axis.size() - first_row;
       const Index columns = band_end(first) - first;
-      update_size_ += first + columns < across.size() ? Offset{leading(rows)} * columns : size(rows, columns);
+      const bool is_last = band_end(first) == column_axis.size();
+      bands_.push_back({update_size_ - first_row - Offset{first} * leading(rows), leading(rows)});
+      update_size_ += is_last ? padded_size(rows, columns) : Offset{leading(rows)} * columns;
     }
   }
 
   int sides() const { return sides_; }
   int other(int side) const { return sides_ - 1 - side; }
-  bool has_diagonal(Index block) const { return down.owns(block) && across.owns(block); }
-  // The first row on or under the diagonal.
-  Index top_of(Index column) const { return down.local(across.global(column)); }
+  bool has_diagonal(Index block) const { return row_axis.owns(block) && column_axis.owns(block); }
+  // Returns the rank that has a diagonal block, counted from the head of the grid.
+  int diagonal_owner(Index block) const {
+    return row_axis.owner(block) * column_axis.owners() + column_axis.owner(block);
+  }
+  // Returns the first row of a column that is on or under the diagonal.
+  Index diagonal_row(Index column) const { return row_axis.local(column_axis.global(column)); }
 
-  // Of one side.
-  Offset panel_size() const { return size(down.size(), across.pivots()); }
+  // These count the scalars of one side.
+  Offset panel_size() const { return padded_size(row_axis.size(), column_axis.pivots()); }
   Offset update_size() const { return update_size_; }
-  Index panel_leading() const { return leading(down.size()); }
 
-  // Good for the columns up to band_end(column).
-  Place place_of(int side, Index column) const {
-    if (column < across.pivots()) return {panels_start + side * panel_size(), panel_leading()};
-    const Place& band = bands_[(column - across.pivots()) / band_width_];
+  Index panel_leading() const { return leading(row_axis.size()); }
+
+  // Returns the address of the panel or the band that holds a column.
+  Address address_of(int side, Index column) const {
+    if (column < column_axis.pivots()) return {panels_start + side * panel_size(), panel_leading()};
+    const Address& band = bands_[(column - column_axis.pivots()) / band_width_];
     return {updates_start + side * update_size_ + band.origin, band.leading};
   }
+  // Returns the column that follows that panel or band.
   Index band_end(Index column) const {
-    const Index pivots = across.pivots();
-    return column < pivots ? pivots : std::min(pivots + round_up(column - pivots + 1, band_width_), across.size());
+    const Index pivots = column_axis.pivots();
+    if (column < pivots) return pivots;
+    return std::min(pivots + round_up(column - pivots + 1, band_width_), column_axis.size());
   }
 
-  FrontShape shape;
-  Axis down, across;
-  Offset panels_start = 0, updates_start = 0;
+  BlockCyclicShape shape;
+  BlockCyclicAxis row_axis, column_axis;
+  // The owner of the tile memory sets these offsets of the panels and of the update matrices.
+  Offset panels_start = 0;
+  Offset updates_start = 0;
 
  private:
-  // An odd number of cache lines, so that a row does not fall into a few sets of the cache.
-  static Index leading(Index rows) { return (ceil_div(rows + staircase_grain, 8) | 1) * 8; }
-  static Offset size(Index rows, Index columns) {
-    return columns > 0 ? Offset{leading(rows)} * (columns + staircase_grain) : 0;
+  // A leading dimension is an odd number of cache lines, so that a row does not fall into a few sets of the cache.
+  static Index leading(Index rows) { return (ceil_div(rows + trapezoid_grain, 8) | 1) * 8; }
+  // Counts the scalars of a rectangle, with the further rows and columns that a TrapezoidalUpdate may write.
+  static Offset padded_size(Index rows, Index columns) {
+    return columns > 0 ? Offset{leading(rows)} * (columns + trapezoid_grain) : 0;
   }
 
   int sides_;
   Index band_width_;
-  std::vector<Place> bands_;
+  std::vector<Address> bands_;  // relative to the start of one side's update matrix
   Offset update_size_ = 0;
 };
 

@@ -1,152 +1,167 @@
 #include "dense/scalapack/front_solve.hpp"
 
+#include "dense/scalapack/blas.hpp"
+
 namespace frond {
 namespace {
 
-// The blocks of pivots go in rounds, in which each column of the grid has one. Inside a round they wait for each other,
-// but all the columns then take the rows below the round at once. BLAS sees the vectors transposed.
-template <class T> class Sweep {
+// A solve with the triangle of one side, which the comments call L.
+//
+// The blocks of pivots go in rounds, in which each column of the grid has one block. Inside a round they wait for each
+// other, but all the columns then take the rows below the round at once. Since x is row-major, BLAS sees its transpose.
+template <class T> class SharedFrontSolve {
  public:
-  Sweep(const SharedFront<T>& front, Index columns, int side, T* workspace)
+  SharedFrontSolve(const SharedFront<T>& front, Index columns, int side, T* workspace)
       : front_(front),
         shape_(front.shape),
-        down_(front.down),
-        across_(front.across),
-        all_(front.grid->all()),
+        row_axis_(front.row_axis),
+        column_axis_(front.column_axis),
+        grid_(*front.grid),
+        is_head_(grid_.all().rank() == 0),
         columns_(columns),
         side_(side),
-        whole_{workspace, columns},
-        own_{workspace + count(shape_.rows), columns} {}
+        order_(front.steps.order(side)),
+        whole_(workspace),
+        own_(workspace + scalars(shape_.rows)) {}
 
-  void forward(Columns<T> vectors) const {
-    if (all_.leads())
-      for (Index i = 0; i < shape_.rows; ++i)
-        copy_rows(1, vectors, i < shape_.pivots ? front_.steps[i].order[side_] : i, whole_, i);
-    else
-      clear(shape_.pivots, shape_.rows);
-    all_.broadcast(whole_.data, count(shape_.pivots), 0);
-    std::fill_n(own_.data, count(down_.size()), T(0));
-
-    for (Index first = 0; first < shape_.pivot_blocks(); first += across_.count()) {
-      const Index end = std::min(first + across_.count(), shape_.pivot_blocks());
-      for (Index k = first; k < end; ++k) {
-        if (down_.owns(k)) front_.grid->row().sum(own(k).data, count(size(k)), across_.owner(k));
-        if (!across_.owns(k)) continue;
-        if (down_.owns(k)) add_own(k), blas::divide(front_.threads, columns_, size(k), whole(k), factor(k, k), "T");
-        front_.grid->column().broadcast(whole(k).data, count(size(k)), down_.owner(k));
-        subtract_below(k, k + 1, end);
-      }
-      if (const Index k = across_.next(first); k < end) subtract_below(k, end, shape_.blocks());
+  // Here own(i) gathers this rank's terms of -L(i, :) x, and whole(k) becomes x(k) in the grid's column that owns k.
+  void forward(T* x) const {
+    const Range update_rows{shape_.pivots, shape_.rows};
+    if (is_head_) {
+      copy_rows({whole_, columns_}, {x, columns_, order_}, {0, shape_.pivots});
+      copy_rows({whole_, columns_}, {x, columns_}, update_rows);
+    } else {
+      clear(update_rows);
     }
-    for (Index k = down_.next(shape_.pivot_blocks()); k < shape_.blocks(); k += down_.count()) add_own(k);
-    collect(shape_.rows);
-    if (!all_.leads()) return;
+    grid_.all().broadcast(whole_, scalars(shape_.pivots), 0);
+    std::fill_n(own_, scalars(row_axis_.size()), T(0));
 
-    // D^-1 y is the conjugate of y^H D^-1 where D is Hermitian, and that conjugate is what the backward sweep takes.
-    conjugate_rows(0, shape_.pivots);
-    front_.divide(0, shape_.pivots, columns_, whole_, vectors);
-    copy_rows(shape_.updates(), whole_, shape_.pivots, vectors, shape_.pivots);
+    for (Index first = 0; first < shape_.pivot_blocks(); first += column_axis_.owners()) {
+      const Index end = std::min(first + column_axis_.owners(), shape_.pivot_blocks());
+      for (Index k = first; k < end; ++k) {
+        // x(k) = L(k, k)^-1 (x(k) - L(k, :k) x(:k))
+        if (row_axis_.owns(k)) grid_.row().sum(own(k).data, scalars(size(k)), column_axis_.owner(k));
+        if (!column_axis_.owns(k)) continue;
+        if (row_axis_.owns(k)) {
+          add_own_to_whole(k);
+          blas::trsm(front_.threads, columns_, size(k), whole(k), front_.tile(side_, k, k), "T");
+        }
+        grid_.column().broadcast(whole(k).data, scalars(size(k)), row_axis_.owner(k));
+        subtract_from_rows(k, {k + 1, end});
+      }
+      const Index own_block = column_axis_.next_owned(first);
+      if (own_block < end) subtract_from_rows(own_block, {end, shape_.blocks()});
+    }
+
+    for (Index k = first_own_update_block(); k < shape_.blocks(); k += row_axis_.owners()) add_own_to_whole(k);
+    sum_on_head(shape_.rows);
+    if (is_head_) std::copy_n(whole_, scalars(shape_.rows), x);
   }
 
+  // Here own(i) is x(i) once that is known, and whole(k) gathers this rank's terms of x(k) - L(:, k)^T x.
   // BLAS cannot conjugate without transposing, so a Hermitian front works on the conjugate of x.
-  void backward(Columns<T> vectors) const {
-    if (all_.leads()) {
-      copy_rows(shape_.rows, vectors, 0, whole_, 0);
-      conjugate_rows(shape_.pivots, shape_.rows);
+  void backward(T* x) const {
+    if (is_head_) {
+      // x1 = D^-1 x1
+      front_.kernels.scale_rows({whole_, columns_}, {x, columns_}, {0, shape_.pivots}, columns_, front_.steps.inverse(),
+                                front_.conjugates());
+      copy_rows({whole_, columns_}, {x, columns_}, {shape_.pivots, shape_.rows});
+      front_.conjugate_if_hermitian(whole_, scalars(shape_.rows));
     }
-    all_.broadcast(whole_.data, count(shape_.rows), 0);
-    for (Index k = down_.next(shape_.pivot_blocks()); k < shape_.blocks(); k += down_.count()) copy_to_own(k);
+    grid_.all().broadcast(whole_, scalars(shape_.rows), 0);
+    for (Index k = first_own_update_block(); k < shape_.blocks(); k += row_axis_.owners()) copy_whole_to_own(k);
 
-    for (Index first = round_up(shape_.pivot_blocks(), across_.count()); (first -= across_.count()) >= 0;) {
-      const Index end = std::min(first + across_.count(), shape_.pivot_blocks());
-      if (const Index k = across_.next(first); k < end) {
-        if (!down_.owns(k)) clear(shape_.start(k), shape_.start(k + 1));
-        subtract_known(k, end, shape_.blocks());
+    for (Index round = ceil_div(shape_.pivot_blocks(), column_axis_.owners()) - 1; round >= 0; --round) {
+      const Index first = round * column_axis_.owners();
+      const Index end = std::min(first + column_axis_.owners(), shape_.pivot_blocks());
+      const Index own_block = column_axis_.next_owned(first);
+      if (own_block < end) {
+        if (!row_axis_.owns(own_block)) clear(shape_.rows_of(own_block));
+        subtract_known_rows(own_block, {end, shape_.blocks()});
       }
       for (Index k = end - 1; k >= first; --k) {
-        if (across_.owns(k)) {
-          subtract_known(k, k + 1, end);
-          front_.grid->column().sum(whole(k).data, count(size(k)), down_.owner(k));
-          if (down_.owns(k))
-            blas::divide(front_.threads, columns_, size(k), whole(k), factor(k, k), "N"), copy_to_own(k);
+        // x(k) = L(k, k)^-T (x(k) - L(k + 1:, k)^T x(k + 1:))
+        if (column_axis_.owns(k)) {
+          subtract_known_rows(k, {k + 1, end});
+          grid_.column().sum(whole(k).data, scalars(size(k)), row_axis_.owner(k));
         }
-        if (down_.owns(k)) front_.grid->row().broadcast(own(k).data, count(size(k)), across_.owner(k));
+        if (front_.has_diagonal(k)) {
+          blas::trsm(front_.threads, columns_, size(k), whole(k), front_.tile(side_, k, k), "N");
+          copy_whole_to_own(k);
+        }
+        if (row_axis_.owns(k)) grid_.row().broadcast(own(k).data, scalars(size(k)), column_axis_.owner(k));
       }
     }
-    collect(shape_.pivots);
-    if (!all_.leads()) return;
-    conjugate_rows(0, shape_.pivots);
-    for (Index i = 0; i < shape_.pivots; ++i) copy_rows(1, whole_, i, vectors, front_.steps[i].order[side_]);
+
+    sum_on_head(shape_.pivots);
+    if (!is_head_) return;
+    front_.conjugate_if_hermitian(whole_, scalars(shape_.pivots));
+    copy_rows({x, columns_, order_}, {whole_, columns_}, {0, shape_.pivots});
   }
 
  private:
-  Offset count(Index rows) const { return Offset{rows} * columns_; }
-  Index size(Index block) const { return shape_.start(block + 1) - shape_.start(block); }
-  Index own_rows(Index first, Index end) const { return down_.local_start(end) - down_.local_start(first); }
-  Columns<T> whole(Index block) const { return whole_.from(0, shape_.start(block)); }
-  Columns<T> own(Index block) const { return own_.from(0, down_.local_start(block)); }
-  Columns<T> factor(Index i, Index j) const {
-    return front_.panel(side_).from(down_.local_start(i), across_.local_start(j));
-  }
+  Offset scalars(Index rows) const { return Offset{rows} * columns_; }
+  Index size(Index block) const { return shape_.rows_of(block).size(); }
+  Index own_rows(Range blocks) const { return row_axis_.local_start(blocks.end) - row_axis_.local_start(blocks.begin); }
+  Index first_own_update_block() const { return row_axis_.next_owned(shape_.pivot_blocks()); }
+  Columns<T> whole(Index block) const { return {whole_ + scalars(shape_.start(block)), columns_}; }
+  Columns<T> own(Index block) const { return {own_ + scalars(row_axis_.local_start(block)), columns_}; }
 
   // own(blocks) -= L(blocks, k) whole(k)
-  void subtract_below(Index k, Index first, Index end) const {
-    blas::subtract_product(front_.threads, columns_, own_rows(first, end), size(k), whole(k), factor(first, k), true,
-                           own(first));
+  void subtract_from_rows(Index k, Range blocks) const {
+    blas::gemm(front_.threads, columns_, own_rows(blocks), size(k), whole(k), front_.tile(side_, blocks.begin, k), true,
+               own(blocks.begin));
   }
   // whole(k) -= L(blocks, k)^T own(blocks)
-  void subtract_known(Index k, Index first, Index end) const {
-    blas::subtract_product(front_.threads, columns_, size(k), own_rows(first, end), own(first), factor(first, k), false,
-                           whole(k));
+  void subtract_known_rows(Index k, Range blocks) const {
+    blas::gemm(front_.threads, columns_, size(k), own_rows(blocks), own(blocks.begin),
+               front_.tile(side_, blocks.begin, k), false, whole(k));
   }
 
-  // Sums the first rows on the head. Each block of pivots counts only where it was solved.
-  void collect(Index rows) const {
+  // Sums the first rows of `whole` on the head. Each block of pivots counts only on the rank that solved for it.
+  void sum_on_head(Index rows) const {
     for (Index k = 0; k < shape_.pivot_blocks(); ++k)
-      if (!front_.has_diagonal(k)) clear(shape_.start(k), shape_.start(k + 1));
-    all_.sum(whole_.data, count(rows), 0);
+      if (!front_.has_diagonal(k)) clear(shape_.rows_of(k));
+    grid_.all().sum(whole_, scalars(rows), 0);
   }
 
-  void add_own(Index k) const {
+  void add_own_to_whole(Index k) const {
     const T* from = own(k).data;
     T* to = whole(k).data;
-    for (Offset e = 0, end = count(size(k)); e < end; ++e) to[e] += from[e];
+    const Offset count = scalars(size(k));
+    for (Offset e = 0; e < count; ++e) to[e] += from[e];
   }
-  void copy_to_own(Index k) const { copy_rows(size(k), whole(k), 0, own(k), 0); }
-  void copy_rows(Index rows, Columns<T> from, Index i, Columns<T> to, Index j) const {
-    std::copy_n(from.from(0, i).data, count(rows), to.from(0, j).data);
-  }
-  void clear(Index begin, Index end) const { std::fill(whole_.data + count(begin), whole_.data + count(end), T(0)); }
-  void conjugate_rows(Index begin, Index end) const {
-    for (Offset e = count(begin); e < count(end) && front_.conjugates(); ++e)
-      whole_.data[e] = conjugate(whole_.data[e]);
-  }
+  void copy_whole_to_own(Index k) const { std::copy_n(whole(k).data, scalars(size(k)), own(k).data); }
+  void copy_rows(Rows<T> to, Rows<T> from, Range rows) const { front_.kernels.copy_rows(to, from, rows, columns_); }
+  void clear(Range rows) const { std::fill_n(whole_ + scalars(rows.begin), scalars(rows.size()), T(0)); }
 
   const SharedFront<T>& front_;
-  const FrontShape& shape_;
-  const Axis &down_, &across_;
-  const Communicator& all_;
+  const BlockCyclicShape& shape_;
+  const BlockCyclicAxis& row_axis_;
+  const BlockCyclicAxis& column_axis_;
+  const ProcessGrid& grid_;
+  bool is_head_;
   Index columns_;
   int side_;
-  Columns<T> whole_;  // all the rows, in the order of the steps
-  Columns<T> own_;    // those of this row of the grid
+  const Index* order_;  // the row of x that each step eliminates
+  T* whole_;            // a vector with all the front's rows, the pivot rows in the order of the steps
+  T* own_;              // a vector with the rows that this rank's row of the grid owns
 };
 
 }  // namespace
 
-template <class T>
-void sweep_forward(const SharedFront<T>& front, T* vectors, Index columns, bool transposed, T* workspace) {
-  Sweep<T>(front, columns, transposed ? front.other(0) : 0, workspace).forward({vectors, columns});
+template <class T> void solve_forward(const SharedFront<T>& front, T* x, Index columns, bool transposed, T* workspace) {
+  SharedFrontSolve<T>(front, columns, transposed ? front.other(0) : 0, workspace).forward(x);
 }
 
 template <class T>
-void sweep_backward(const SharedFront<T>& front, T* vectors, Index columns, bool transposed, T* workspace) {
-  Sweep<T>(front, columns, transposed ? 0 : front.other(0), workspace).backward({vectors, columns});
+void solve_backward(const SharedFront<T>& front, T* x, Index columns, bool transposed, T* workspace) {
+  SharedFrontSolve<T>(front, columns, transposed ? 0 : front.other(0), workspace).backward(x);
 }
 
 #define INSTANTIATE(T)                                                     \
-  template void sweep_forward(const SharedFront<T>&, T*, Index, bool, T*); \
-  template void sweep_backward(const SharedFront<T>&, T*, Index, bool, T*);
+  template void solve_forward(const SharedFront<T>&, T*, Index, bool, T*); \
+  template void solve_backward(const SharedFront<T>&, T*, Index, bool, T*);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace frond

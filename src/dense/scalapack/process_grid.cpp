@@ -34,14 +34,15 @@ ProcessGrid::~ProcessGrid() {
 }
 
 SerialBlas::SerialBlas()
-    : of_openmp_(omp_get_max_threads()), of_openblas_(openblas_get_num_threads ? openblas_get_num_threads() : 0) {
+    : openmp_threads_(omp_get_max_threads()),
+      openblas_threads_(openblas_get_num_threads ? openblas_get_num_threads() : 0) {
   if (openblas_set_num_threads) openblas_set_num_threads(1);
   omp_set_num_threads(1);
 }
 
 SerialBlas::~SerialBlas() {
-  if (openblas_set_num_threads) openblas_set_num_threads(of_openblas_);
-  omp_set_num_threads(of_openmp_);
+  if (openblas_set_num_threads) openblas_set_num_threads(openblas_threads_);
+  omp_set_num_threads(openmp_threads_);
 }
 
 }  // namespace frond

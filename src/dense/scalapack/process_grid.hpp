@@ -14,7 +14,8 @@ class ProcessGrid {
   ~ProcessGrid();
 
   const Communicator& all() const { return all_; }
-  // Of this rank. Its members are numbered by their columns, and by their rows.
+  // These are this rank's row and column of the grid. The members of a row are numbered by their columns, and those of
+  // a column by their rows.
   const Communicator& row() const { return row_; }
   const Communicator& column() const { return column_; }
   int context() const { return context_; }
@@ -33,7 +34,7 @@ class SerialBlas {
   ~SerialBlas();
 
  private:
-  int of_openmp_, of_openblas_;
+  int openmp_threads_, openblas_threads_;  // the settings to restore
 };
 
 }  // namespace frond

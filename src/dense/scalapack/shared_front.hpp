@@ -1,79 +1,80 @@
-// One rank's part of a front that a grid shares. As on one process it is factored as L D M^T with unit triangles, and
-// has two sides for LU (the lower triangle, and the transpose of the upper) and otherwise one. Both are dealt alike.
+// One rank's part of a front that a grid shares. As on one process (dense/host/front.hpp), it is factored as L D M^T
+// with unit triangles, and has two sides for LU and otherwise one. Both sides have the same distribution.
 //
-// It is assembled and updated in a workshop. Pivot columns come to the host to be eliminated, and stay there.
+// The front is assembled and updated in tile memory. Its pivot columns come to the host to be eliminated, and stay
+// there.
 #pragma once
 
-#include "dense/scalapack/blas.hpp"
+#include "dense/host/kernels.hpp"
+#include "dense/pivot_steps.hpp"
 #include "dense/scalapack/front_layout.hpp"
 #include "dense/scalapack/process_grid.hpp"
-#include "dense/threshold_pivoting.hpp"
-#include "misc/array.hpp"
 
 namespace frond {
 
-// Every rank of the grid knows all the steps.
-template <class T> struct Step {
-  Index order[2];  // the row of each side that it eliminates
-  PivotState state;
-  T diagonal, subdiagonal;
-};
-
 template <class T> struct SharedFront : FrontLayout {
-  SharedFront(const FrontShape& shape, Method method, int rank, int threads)
-      : FrontLayout(shape, method == Method::lu ? 2 : 1, rank), method(method), threads(threads) {}
+  SharedFront(const BlockCyclicShape& shape, Method method, int rank, int threads)
+      : FrontLayout(shape, sides_of(method), rank), method(method), threads(threads) {}
 
   bool conjugates() const { return is_complex<T> && is_hermitian(method); }
-
-  // On the host.
-  Columns<T> panel(int side) const { return {panels + side * panel_size(), panel_leading()}; }
-  // In the workshop, as far as place_of() is good.
-  Columns<T> unfinished(int side, Index column) const {
-    const Place place = place_of(side, column);
-    return {storage + place.origin, place.leading};
+  // Conjugates an array if the front is complex and Hermitian.
+  void conjugate_if_hermitian(T* values, Offset count) const {
+    if (!conjugates()) return;
+    for (Offset k = 0; k < count; ++k) values[k] = conjugate(values[k]);
   }
-  // Brings the own columns of some steps, from the first of those rows down, to the panels.
+
+  // Returns the pivot columns of a side, in host memory.
+  Columns<T> panel(int side) const { return {panels + side * panel_size(), panel_leading()}; }
+  // Returns the part of that panel which begins with the first owned tile from (i, j) on.
+  Columns<T> tile(int side, Index i, Index j) const {
+    return panel(side).from(row_axis.local_start(i), column_axis.local_start(j));
+  }
+  // Returns the panel or the band, in tile memory, that holds a local column.
+  Columns<T> band(int side, Index column) const {
+    const Address address = address_of(side, column);
+    return {tile_memory + address.origin, address.leading};
+  }
+
+  // Copies the owned columns of some steps, from the first of those rows down, from tile memory to the host's panels.
   void fetch(Range range) const;
 
-  // to = from * D^-1, on the columns of some steps that part no pair. The two may be the same.
-  void divide(Index begin, Index end, Index rows, Columns<T> from, Columns<T> to) const;
+  // These copy the owned tiles of block column k, from the diagonal block down, to and from their places in a matrix
+  // that has all the front's rows and the block's columns.
+  void export_tiles(int side, Index k, Columns<T> to) const {
+    for_each_tile(k, [&](Index i, Range rows) {
+      copy_columns(rows.size(), shape.rows_of(k).size(), tile(side, i, k), to.from(rows.begin, 0));
+    });
+  }
+  void import_tiles(int side, Index k, Columns<T> from) const {
+    for_each_tile(k, [&](Index i, Range rows) {
+      copy_columns(rows.size(), shape.rows_of(k).size(), from.from(rows.begin, 0), tile(side, i, k));
+    });
+  }
 
   Method method;
   int threads;
+  const Kernels<T>& kernels = kernels_for<T>(best_instruction_set());
   const ProcessGrid* grid = nullptr;
-  TileOperations<T>* workshop = nullptr;
-  T *storage = nullptr, *panels = nullptr;  // the second is in the first, if the workshop is the host
-  Step<T>* steps = nullptr;
+  TileOperations<T>* operations = nullptr;
+  T* tile_memory = nullptr;
+  T* panels = nullptr;  // in host memory, and inside `tile_memory` if that is the host's
+  PivotSteps<T> steps;  // every rank of the grid knows all of them
+
+ private:
+  template <class Body> void for_each_tile(Index k, Body body) const {
+    if (!column_axis.owns(k)) return;
+    for (Index i = row_axis.next_owned(k); i < shape.blocks(); i += row_axis.owners()) body(i, shape.rows_of(i));
+  }
 };
 
 template <class T> void SharedFront<T>::fetch(Range range) const {
-  const Index row = down.local(range.begin), column = across.local(range.begin), end = across.local(range.end);
-  if (panels == storage + panels_start || column == end) return;
+  const Index row = row_axis.local(range.begin);
+  const Range columns{column_axis.local(range.begin), column_axis.local(range.end)};
+  if (panels == tile_memory + panels_start || columns.empty()) return;
   for (int side = 0; side < sides(); ++side)
-    workshop->copy_block(down.size() - row, end - column, unfinished(side, column).from(row, column),
-                         panel(side).from(row, column));
-  workshop->finish();
-}
-
-template <class T>
-void SharedFront<T>::divide(Index begin, Index end, Index rows, Columns<T> from, Columns<T> to) const {
-  for (Index j = 0; j < end - begin && rows > 0; ++j) {
-    const Step<T>& step = steps[begin + j];
-    const T* x = &from(0, j);
-    T* y = &to(0, j);
-    if (step.state != PivotState::pair_first) {
-      const T d = is_dropped(step.state) ? T(0) : T(1) / step.diagonal;
-      for (Index i = 0; i < rows; ++i) y[i] = x[i] * d;
-      continue;
-    }
-    const PairInverse<T> d(step.diagonal, step.subdiagonal, steps[begin + j + 1].diagonal, conjugates());
-    ++j;
-    for (Index i = 0; i < rows; ++i) {
-      const T first = x[i], second = from(i, j);
-      y[i] = first * d.first + second * d.below;
-      to(i, j) = first * d.above + second * d.second;
-    }
-  }
+    operations->copy_block(row_axis.size() - row, columns.size(), band(side, columns.begin).from(row, columns.begin),
+                           panel(side).from(row, columns.begin));
+  operations->finish();
 }
 
 }  // namespace frond

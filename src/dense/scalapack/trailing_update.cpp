@@ -4,134 +4,118 @@
 
 namespace frond {
 
-// On the own columns of some blocks, from the diagonal down. Rows and columns are counted from the first of those.
-template <class T> class TrailingUpdate<T>::Product {
- public:
-  Product(TrailingUpdate& owner, const SharedFront<T>& front, Range steps, Range blocks)
-      : owner_(owner),
-        front_(front),
-        shape_(front.shape),
-        steps_(steps),
-        blocks_(blocks),
-        depth_(steps.size()),
-        first_row_(front.down.local_start(blocks.begin)),
-        first_column_(front.across.local_start(blocks.begin)),
-        rows_(front.down.size() - first_row_),
-        columns_(front.across.local_start(blocks.end) - first_column_),
-        right_{static_cast<T*>(owner.messages_.get()), columns_},
-        transit_(&right_(0, depth_)),
-        lefts_(transit_ + Offset{columns_} * depth_) {}
+// The host holds two operands for each side, and one message of the size of a right operand.
+template <class T> Offset TrailingWorkspace<T>::host_size(const SharedFront<T>& front) {
+  const Offset rows = front.row_axis.size();
+  const Offset columns = front.column_axis.size();
+  return (front.sides() * (rows + columns) + columns) * (update_depth(front.shape) + 1);
+}
 
-  void run() const {
-    if (blocks_.empty()) return;
-    for (int side = 0; side < front_.sides(); ++side) spread_along_rows(side);
-    for (int side = 0; side < front_.sides(); ++side) {
-      spread_along_columns(front_.other(side));
-      if (columns_ > 0 && rows_ > 0) subtract(side);
-    }
+template <class T> Offset TrailingWorkspace<T>::tile_size(const SharedFront<T>& front) {
+  const Offset rows_plus_columns = Offset{front.row_axis.size()} + front.column_axis.size();
+  return (rows_plus_columns + 2 * trapezoid_grain) * (update_depth(front.shape) + 1);
+}
+
+template <class T> void TrailingWorkspace<T>::reserve(const SharedFront<T>& front) {
+  const Index columns = front.column_axis.size();
+  front.operations->reserve_operands(Offset{front.row_axis.size()} + columns, update_depth(front.shape) + 1);
+  if (host_size(front) > operands_size) {
+    operands = front.operations->allocate_staging(host_size(front) * sizeof(T));
+    operands_size = host_size(front);
   }
+  frond::reserve(first_rows, columns);
+  frond::reserve(bands, columns / trapezoid_grain + 1);
+}
 
- private:
-  Columns<T> left(int side) const { return {lefts_ + side * Offset{rows_} * depth_, rows_}; }
-  Index size_of(Index block) const { return shape_.start(block + 1) - shape_.start(block); }
+template <class T>
+TrailingUpdate<T>::TrailingUpdate(const SharedFront<T>& front, TrailingWorkspace<T>& workspace, Range steps,
+                                  Range blocks)
+    : front_(front),
+      workspace_(workspace),
+      steps_(steps),
+      blocks_(blocks),
+      first_row_(front.row_axis.local_start(blocks.begin)),
+      first_column_(front.column_axis.local_start(blocks.begin)),
+      rows_(front.row_axis.size() - first_row_),
+      columns_(front.column_axis.local_start(blocks.end) - first_column_),
+      operands_(static_cast<T*>(workspace.operands.get())) {}
 
-  void spread_along_rows(int side) const {
-    for (Index step = steps_.begin; step < steps_.end;) {
-      const Index block = shape_.block_of(step), count = std::min(shape_.start(block + 1), steps_.end) - step;
-      const Columns<T> piece = left(side).from(0, step - steps_.begin);
-      if (front_.across.owns(block))
-        copy_columns(rows_, count, front_.panel(side).from(first_row_, front_.across.local(step)), piece);
-      front_.grid->row().broadcast(piece.data, Offset{rows_} * count, front_.across.owner(block));
-      step += count;
-    }
+template <class T> void TrailingUpdate<T>::share_operands() const {
+  if (blocks_.empty()) return;
+  for (int side = 0; side < front_.sides(); ++side) share_left(side);
+  for (int side = 0; side < front_.sides(); ++side) share_right(side);
+}
+
+// The owner of each block of the steps broadcasts it along its row of the grid.
+template <class T> void TrailingUpdate<T>::share_left(int side) const {
+  const BlockCyclicAxis& column_axis = front_.column_axis;
+  for (Index step = steps_.begin; step < steps_.end;) {
+    const Index block = front_.shape.block_of(step);
+    const Index count = std::min(front_.shape.start(block + 1), steps_.end) - step;
+    const Columns<T> piece = left(side).from(0, step - steps_.begin);
+    if (column_axis.owns(block))
+      copy_columns(rows_, count, front_.panel(side).from(first_row_, column_axis.local(step)), piece);
+    front_.grid->row().broadcast(piece.data, Offset{rows_} * count, column_axis.owner(block));
+    step += count;
   }
+}
 
-  // Each row of the grid in turn sends those of its rows that are columns here.
-  void spread_along_columns(int side) const {
-    for (int row = 0; row < front_.down.count(); ++row) {
-      const auto for_blocks = [&](auto body) {
-        T* next = transit_;
-        for (Index k = front_.across.next(blocks_.begin); k < blocks_.end; k += front_.across.count())
-          if (front_.down.owner(k) == row) body(k, Columns<T>{next, size_of(k)}), next += Offset{size_of(k)} * depth_;
-        return next - transit_;
-      };
-      const Offset count = for_blocks([&](Index k, Columns<T> packed) {
-        if (front_.down.owns(k))
-          copy_columns(size_of(k), depth_, left(side).from(front_.down.local_start(k) - first_row_, 0), packed);
-      });
-      front_.grid->column().broadcast(transit_, count, row);
-      for_blocks([&](Index k, Columns<T> packed) {
-        times_diagonal(size_of(k), packed, right_.from(front_.across.local_start(k) - first_column_, 0));
-      });
-    }
+// Each rank in a column of the grid broadcasts those of its left operand's blocks whose numbers that column owns.
+template <class T> void TrailingUpdate<T>::share_right(int side) const {
+  const BlockCyclicAxis& row_axis = front_.row_axis;
+  const BlockCyclicAxis& column_axis = front_.column_axis;
+  const Index depth = steps_.size();
+  const BlockDiagonal<T> d = front_.steps.d().from(steps_.begin);
+  T* const message = operands_ + front_.sides() * operands_size();
+
+  for (int sender = 0; sender < row_axis.owners(); ++sender) {
+    // Calls body(k, rows, place) on each block in the message, and returns the size of the message.
+    const auto for_each_block = [&](auto body) {
+      Offset size = 0;
+      for (Index k = column_axis.next_owned(blocks_.begin); k < blocks_.end; k += column_axis.owners()) {
+        if (row_axis.owner(k) != sender) continue;
+        const Index rows = front_.shape.rows_of(k).size();
+        body(k, rows, message + size);
+        size += Offset{rows} * depth;
+      }
+      return size;
+    };
+    const Offset size = for_each_block([&](Index k, Index rows, T* place) {
+      if (!row_axis.owns(k)) return;
+      copy_columns(rows, depth, left(front_.other(side)).from(row_axis.local_start(k) - first_row_, 0), {place, rows});
+    });
+    front_.grid->column().broadcast(message, size, sender);
+
+    // right^T = D message^T, or D message^H if the front is Hermitian
+    front_.conjugate_if_hermitian(message, size);
+    for_each_block([&](Index k, Index rows, T* place) {
+      const Columns<T> to = right(side).from(column_axis.local_start(k) - first_column_, 0);
+      front_.kernels.scale_rows({to.data, to.leading}, {place, rows}, {0, depth}, rows, d, front_.conjugates());
+    });
   }
+}
 
-  // to = from * D, conjugated where D is Hermitian.
-  void times_diagonal(Index rows, Columns<T> from, Columns<T> to) const {
-    const bool hermitian = front_.conjugates();
-    for (Index j = 0; j < depth_; ++j) {
-      const Step<T>* step = front_.steps + steps_.begin + j;
-      const bool first = step->state == PivotState::pair_first, second = step->state == PivotState::pair_second;
-      const T own = is_dropped(step->state) ? T(0) : step->diagonal;
-      const T coupling = first ? step->subdiagonal : second ? conjugate_if(hermitian, step[-1].subdiagonal) : T(0);
-      const T *x = &from(0, j), *partner = &from(0, j + first - second);
-      T* y = &to(0, j);
-      for (Index i = 0; i < rows; ++i) y[i] = conjugate_if(hermitian, x[i] * own + partner[i] * coupling);
-    }
-  }
+template <class T> void TrailingUpdate<T>::subtract() const {
+  if (rows_ == 0 || columns_ == 0) return;
+  Index* first_rows = workspace_.first_rows.data();
+  for (Index j = 0; j < columns_; ++j) first_rows[j] = front_.diagonal_row(first_column_ + j) - first_row_;
 
-  void subtract(int side) const {
-    for (Index j = 0; j < columns_; ++j) owner_.tops_[j] = front_.top_of(first_column_ + j) - first_row_;
+  for (int side = 0; side < front_.sides(); ++side) {
     std::size_t bands = 0;
-    for (Index j = 0, end = 0; j < columns_; j = end) {
-      end = front_.band_end(first_column_ + j) - first_column_;
-      owner_.bands_[bands++] = {{j, end}, front_.unfinished(side, first_column_ + j).from(first_row_, first_column_)};
+    for (Index begin = 0; begin < columns_; ++bands) {
+      const Index end = front_.band_end(first_column_ + begin) - first_column_;
+      const Columns<T> band = front_.band(side, first_column_ + begin).from(first_row_, first_column_);
+      workspace_.bands[bands] = {{begin, end}, band};
+      begin = end;
     }
-    front_.workshop->subtract(
-        {rows_, columns_, depth_, left(side), right_, owner_.tops_.data(), {owner_.bands_.data(), bands}});
-  }
-
-  TrailingUpdate& owner_;
-  const SharedFront<T>& front_;
-  const FrontShape& shape_;
-  Range steps_, blocks_;
-  Index depth_, first_row_, first_column_, rows_, columns_;
-  Columns<T> right_;
-  T *transit_, *lefts_;
-};
-
-template <class T> Offset TrailingUpdate<T>::messages(const SharedFront<T>& front) {
-  return (front.sides() * Offset{front.down.size()} + 2 * Offset{front.across.size()}) *
-         (product_depth(front.shape) + 1);
-}
-
-template <class T> Offset TrailingUpdate<T>::operands(const SharedFront<T>& front) {
-  return (Offset{front.down.size()} + front.across.size() + 2 * staircase_grain) * (product_depth(front.shape) + 1);
-}
-
-template <class T> void TrailingUpdate<T>::reserve(const SharedFront<T>& front) {
-  front.workshop->reserve_products(Offset{front.down.size()} + front.across.size(), product_depth(front.shape) + 1);
-  if (messages(front) > messages_size_) {
-    messages_ = front.workshop->allocate_staging(messages(front) * sizeof(T));
-    messages_size_ = messages(front);
-  }
-  frond::reserve(tops_, front.across.size());
-  frond::reserve(bands_, front.across.size() / staircase_grain + 1);
-}
-
-template <class T> void TrailingUpdate<T>::update_panel(const SharedFront<T>& front, Index begin, Index end) {
-  Product(*this, front, {begin, end}, {front.shape.block_of(end), front.shape.pivot_blocks()}).run();
-}
-
-template <class T> void TrailingUpdate<T>::update_rest(const SharedFront<T>& front) {
-  for (Index begin = 0, end = 0; begin < front.shape.pivots; begin = end) {
-    end = std::min(begin + product_depth(front.shape), front.shape.pivots);
-    end += front.steps[end - 1].state == PivotState::pair_first;
-    Product(*this, front, {begin, end}, {front.shape.pivot_blocks(), front.shape.blocks()}).run();
+    front_.operations->subtract(
+        {rows_, columns_, steps_.size(), left(side), right(side), first_rows, {workspace_.bands.data(), bands}});
   }
 }
 
-#define INSTANTIATE(T) template class TrailingUpdate<T>;
+#define INSTANTIATE(T)                  \
+  template struct TrailingWorkspace<T>; \
+  template class TrailingUpdate<T>;
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace frond

@@ -1,36 +1,55 @@
+// The update of a shared front by some of its steps: side -= side(:, steps) * (other side(:, steps) * D)^T.
+//
+// The columns of the steps are broadcast along the rows of the grid and then, transposed, along its columns (van de
+// Geijn and Watts, "SUMMA: scalable universal matrix multiplication algorithm"). Each rank then updates its own tiles.
 #pragma once
 
 #include "dense/scalapack/shared_front.hpp"
 
 namespace frond {
 
-// How many steps one product takes, but for the end of a pair.
-inline Index product_depth(const FrontShape& shape) { return 2 * shape.block; }
+// Returns the most steps that one update takes. It takes one more if that completes a 2x2 pivot.
+inline Index update_depth(const BlockCyclicShape& shape) { return 2 * shape.block; }
 
-// side -= side(:, steps) * (other side(:, steps) * D)^T, for steps that part no pair.
-//
-// Their columns are broadcast along the rows of the grid and then, transposed, along its columns (van de Geijn and
-// Watts, "SUMMA: scalable universal matrix multiplication algorithm"). Each rank's workshop then makes its product.
-template <class T> class TrailingUpdate {
- public:
-  // In scalars: on the host, and in the workshop.
-  static Offset messages(const SharedFront<T>& front);
-  static Offset operands(const SharedFront<T>& front);
+// The memory that the updates of any number of fronts use in turn.
+template <class T> struct TrailingWorkspace {
+  // These count the scalars that a front needs in host memory, and in tile memory.
+  static Offset host_size(const SharedFront<T>& front);
+  static Offset tile_size(const SharedFront<T>& front);
   // Makes the workspace fit a front.
   void reserve(const SharedFront<T>& front);
 
-  // Of the later pivot columns, by steps that end with a block.
-  void update_panel(const SharedFront<T>& front, Index begin, Index end);
-  // Of the update matrix, by all the steps.
-  void update_rest(const SharedFront<T>& front);
+  std::shared_ptr<void> operands;
+  Offset operands_size = 0;
+  Array<Index> first_rows;
+  Array<ColumnBand<T>> bands;
+};
+
+// Updates some block columns, from the diagonal down, by steps that split no pair.
+template <class T> class TrailingUpdate {
+ public:
+  TrailingUpdate(const SharedFront<T>& front, TrailingWorkspace<T>& workspace, Range steps, Range blocks);
+
+  // Brings to the workspace the rows of L and M that this rank needs. It is collective over the grid.
+  void share_operands() const;
+  // Subtracts the product of the operands in the workspace from this rank's tiles.
+  void subtract() const;
 
  private:
-  class Product;
+  // The operands of a side: its own rows, and the other side's rows for its own columns, times D.
+  Columns<T> left(int side) const { return {operands_ + side * operands_size(), rows_}; }
+  Columns<T> right(int side) const { return {left(side).data + Offset{rows_} * steps_.size(), columns_}; }
+  Offset operands_size() const { return (Offset{rows_} + columns_) * steps_.size(); }
 
-  std::shared_ptr<void> messages_;
-  Offset messages_size_ = 0;
-  Array<Index> tops_;
-  Array<Band<T>> bands_;
+  void share_left(int side) const;
+  void share_right(int side) const;
+
+  const SharedFront<T>& front_;
+  TrailingWorkspace<T>& workspace_;
+  Range steps_, blocks_;
+  Index first_row_, first_column_;  // the local numbers at which the target begins
+  Index rows_, columns_;            // the local size of the target
+  T* operands_;
 };
 
 }  // namespace frond

@@ -40,7 +40,7 @@ template <class T> class DistributedFactorization final : public Factorization<T
 
 // Only the subtrees are ever in single precision.
 template <class T> FactorSpec subtrees_of(const Worker<T>& w, Method method, bool low_precision) {
-  return {.symbolic = w.factors->symbolic().symbolic,
+  return {.symbolic = w.factors->symbolic().subtrees,
           .assembly_map = w.factors->symbolic().assembly_map,
           .method = method,
           .low_precision = low_precision,
@@ -57,7 +57,7 @@ bool plan_on(Worker<T>& w, const RankSymbolic& symbolic, Backend<T>& backend, bo
   own = {}, own.device = backend.device(), own.device_bytes = 2 * shared.device;  // leaves the subtrees half
   if (!shares_on_host && !backend.can_hold(own)) return false;
   own.device_bytes = shared.device;
-  if (symbolic.symbolic.fronts() > 0) backend.describe(subtrees_of(w, method, low_precision), shared.device, own);
+  if (symbolic.subtrees.fronts() > 0) backend.describe(subtrees_of(w, method, low_precision), shared.device, own);
   own.host_bytes += shared.host;
   return backend.can_hold(own);
 }
@@ -119,7 +119,7 @@ template <class T> class DistributedBackend final : public Backend<T> {
       require_host_memory(node_bytes);
       w.comm.agree();
       const auto inside = w.enter();
-      const bool has_subtrees = w.factors->symbolic().symbolic.fronts() > 0;
+      const bool has_subtrees = w.factors->symbolic().subtrees.fronts() > 0;
       w.factors->allocate(has_subtrees ? w.backend->make_factorization(subtrees_of(w, method, low_precision)) : nullptr,
                           (w.factors->is_on_host() ? *w.host : *w.backend).make_tile_operations(),
                           w.binding.place.messages == DeviceMessages::direct, w.system->entries(), w.system->rows());

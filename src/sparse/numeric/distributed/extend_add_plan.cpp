@@ -7,167 +7,204 @@
 namespace frond {
 namespace {
 
-// A child's update rows that go from one row (or column) of its grid to one of the parent's.
-struct Lines {
+// A rank sends for the children of which it has a part, and receives for the parent.
+enum class TransferRole { sender, receiver };
+
+// A child's update rows that go from one row of its grid to one row of the parent's; or the same for columns.
+struct MovedIndices {
   Array<Index> updates;  // their numbers among the update rows
-  Array<Index> local;    // in the child on a sender, and in the parent on a receiver
-  Index listed = 0;      // where the plan's rows begin with these
+  Array<Index> local;    // their local numbers: in the child on a sender, and in the parent on a receiver
+  Index listed = 0;      // for rows: where ExtendAddPlan::rows has a copy of `local`
 };
 
-// One side of one child, between this rank and a peer.
-struct Transfer {
+// The submatrix of one side of one child that passes between this rank and a peer.
+struct SubmatrixTransfer {
   int peer;
   Index child;
   int side;
-  const Lines *rows, *columns;
+  const MovedIndices* rows;
+  const MovedIndices* columns;
 };
 
-// The update rows that this end's axis has, by their owner on the other end's.
-std::vector<Lines> sort_lines(const FrontShape& child, const FrontShape& parent, const Index* landing, const Axis& own,
-                              int others, bool sends) {
-  std::vector<Lines> lines(others);
+// Groups the update rows that this rank owns on its axis by their owner on the peers' axis.
+std::vector<MovedIndices> group_by_peer(const BlockCyclicShape& child, const BlockCyclicShape& parent,
+                                        const Index* relative_indices, const BlockCyclicAxis& own, int peers,
+                                        TransferRole role) {
+  const bool sends = role == TransferRole::sender;
+  std::vector<MovedIndices> groups(peers);
   for (Index u = 0; u < child.updates(); ++u) {
-    const Index in_child = child.block_of(child.pivots + u), in_parent = parent.block_of(landing[u]);
-    if (!own.owns(sends ? in_child : in_parent)) continue;
-    Lines& line = lines[(sends ? in_parent : in_child) % others];
-    line.updates.push_back(u);
-    line.local.push_back(own.local(sends ? child.pivots + u : landing[u]));
+    const Index block_in_child = child.block_of(child.pivots + u);
+    const Index block_in_parent = parent.block_of(relative_indices[u]);
+    if (!own.owns(sends ? block_in_child : block_in_parent)) continue;
+    MovedIndices& group = groups[(sends ? block_in_parent : block_in_child) % peers];
+    group.updates.push_back(u);
+    group.local.push_back(own.local(sends ? child.pivots + u : relative_indices[u]));
   }
-  return lines;
+  return groups;
 }
 
-class Planner {
+class ExtendAddPlanner {
  public:
-  Planner(ExtendAddPlan& made, const RankSymbolic& symbolic, Index top,
-          const std::function<const FrontLayout&(Index)>& layout_of, int rank)
-      : made_(made), symbolic_(symbolic), layout_of_(layout_of), parent_(layout_of(top)), rank_(rank) {
+  ExtendAddPlanner(ExtendAddPlan& plan, const RankSymbolic& symbolic, Index top,
+                   const std::function<const FrontLayout&(Index)>& layout_of, int rank)
+      : plan_(plan),
+        symbolic_(symbolic),
+        children_(symbolic.tops[top].children),
+        layout_of_(layout_of),
+        parent_(layout_of(top)),
+        rank_(rank) {}
+
+  void fill_plan() {
     Index rounds = 0;
-    for (Index child = symbolic.tops[top].first_child; child < symbolic.tops[top].end_child; ++child) {
-      if (symbolic.children[child].shape.grid.holds(rank)) list(child, true);
-      if (parent_.shape.grid.holds(rank)) list(child, false);
+    for (Index child = children_.begin; child < children_.end; ++child) {
+      if (symbolic_.children[child].shape.grid.holds(rank_)) list_transfers(child, sender);
+      if (parent_.shape.grid.holds(rank_)) list_transfers(child, receiver);
       rounds = std::max(rounds, rounds_of(child));
     }
     for (auto* transfers : {&sends_, &receives_})
-      std::ranges::sort(*transfers, {}, [](const Transfer& t) { return std::tuple(t.peer, t.child, t.side); });
+      std::ranges::sort(*transfers, {}, [](const SubmatrixTransfer& t) { return std::tuple(t.peer, t.child, t.side); });
     for (Index round = 0; round < rounds; ++round) add_round(round);
   }
 
  private:
+  using enum TransferRole;
+  enum class Peers { other_ranks, this_rank };
   using Batch = ExtendAddPlan::Batch;
-  using Batches = std::map<std::pair<Index, int>, std::vector<Run>>;  // by child and side
+  using Batches = std::map<std::pair<Index, int>, std::vector<ColumnSegment>>;  // the key is a child and a side
 
-  void list(Index number, bool sends) {
+  void list_transfers(Index number, TransferRole role) {
     const TopChild& child = symbolic_.children[number];
-    const FrontShape& own = sends ? child.shape : parent_.shape;
-    const GridShape& peers = (sends ? parent_.shape : child.shape).grid;
-    const auto lines_of = [&](const Axis& axis, int others) -> auto& {
-      return lines_.emplace_back(
-          sort_lines(child.shape, parent_.shape, symbolic_.landings.data() + child.landing, axis, others, sends));
+    const BlockCyclicShape& own = role == sender ? child.shape : parent_.shape;
+    const GridShape& peers = (role == sender ? parent_.shape : child.shape).grid;
+    const Index* relative_indices = symbolic_.relative_indices.data() + child.first_relative_index;
+    const auto groups_of = [&](const BlockCyclicAxis& axis, int count) -> auto& {
+      return groups_.emplace_back(group_by_peer(child.shape, parent_.shape, relative_indices, axis, count, role));
     };
-    std::vector<Lines>& rows = lines_of(Axis::down(own, rank_), peers.rows);
-    const std::vector<Lines>& columns = lines_of(Axis::across(own, rank_), peers.columns);
+    std::vector<MovedIndices>& rows = groups_of(BlockCyclicAxis::of_rows(own, rank_), peers.rows);
+    const std::vector<MovedIndices>& columns = groups_of(BlockCyclicAxis::of_columns(own, rank_), peers.columns);
+
+    std::vector<SubmatrixTransfer>& transfers = role == sender ? sends_ : receives_;
     for (int r = 0; r < peers.rows; ++r) {
-      rows[r].listed = Index(made_.rows.size());
-      made_.rows.insert(made_.rows.end(), rows[r].local.begin(), rows[r].local.end());
+      rows[r].listed = Index(plan_.rows.size());
+      plan_.rows.insert(plan_.rows.end(), rows[r].local.begin(), rows[r].local.end());
       for (int c = 0; c < peers.columns; ++c)
         for (int side = 0; side < parent_.sides(); ++side)
-          (sends ? sends_ : receives_).push_back({peers.rank_at(r, c), number, side, &rows[r], &columns[c]});
+          transfers.push_back({peers.rank_at(r, c), number, side, &rows[r], &columns[c]});
     }
   }
 
-  // In each, a rank of the child sends about as much as a column of that many of the parent's blocks holds.
+  // A child takes so many rounds that each of its ranks sends about 128 of the parent's tiles in one.
   Index rounds_of(Index child) const {
-    constexpr double blocks_in_round = 128;
-    const FrontShape& shape = symbolic_.children[child].shape;
+    constexpr double tiles_in_round = 128;
+    const BlockCyclicShape& shape = symbolic_.children[child].shape;
     const double entries = parent_.sides() * std::pow(shape.updates(), 2) / 2 / shape.grid.size();
-    return Index(std::ceil(entries / (blocks_in_round * std::pow(parent_.shape.block, 2))));
+    return Index(std::ceil(entries / (tiles_in_round * std::pow(parent_.shape.block, 2))));
   }
 
-  // The rounds take equal parts of the triangle.
+  // Returns the columns of a child's slice. The slices are parts of the triangle with equal areas.
   Range columns_of(Index child, Index round) const {
-    const Index updates = symbolic_.children[child].shape.updates(), rounds = rounds_of(child);
+    const Index updates = symbolic_.children[child].shape.updates();
+    const Index rounds = rounds_of(child);
     const auto cut = [&](Index k) { return updates - Index(updates * std::sqrt(1 - double(k) / rounds)); };
     return round < rounds ? Range{cut(round), cut(round + 1)} : Range{};
   }
 
-  // What a sender copies out of a subtree. Side 1 is the transpose of the upper triangle.
-  Batch source_of(Index number, int side, Index round) const {
+  // Describes what a sender copies out of a subtree. Side 1 is the transpose of the upper triangle.
+  Batch slice_of(Index number, int side, Index round) const {
     const TopChild& child = symbolic_.children[number];
     if (child.is_top) return {};
-    const Range columns = columns_of(number, round), rows{columns.begin, child.shape.updates()};
+    const Range columns = columns_of(number, round);
+    const Range rows{columns.begin, child.shape.updates()};
     return side == 0 ? Batch{child.own, rows, columns, 1} : Batch{child.own, columns, rows, columns.size()};
   }
 
-  Offset start_of_column(const Transfer& transfer, bool sends, Index round, Index column) const {
+  // Returns ColumnSegment::column for a local column: in the parent, in a top child, or in the copy of a slice.
+  Offset start_of_column(const SubmatrixTransfer& transfer, TransferRole role, Index round, Index column) const {
     const TopChild& child = symbolic_.children[transfer.child];
-    if (!sends || child.is_top)
-      return (sends ? layout_of_(child.own) : parent_).place_of(transfer.side, column).at(0, column);
-    const Batch source = source_of(transfer.child, transfer.side, round);
-    const Index first = source.rows.begin;
-    return Offset{column - first} * (transfer.side == 0 ? source.rows.size() : 1) - first * source.row_step;
+    if (role == receiver) return parent_.address_of(transfer.side, column).at(0, column);
+    if (child.is_top) return layout_of_(child.own).address_of(transfer.side, column).at(0, column);
+    const Batch slice = slice_of(transfer.child, transfer.side, round);
+    const Index first = slice.rows.begin;
+    const Offset column_step = transfer.side == 0 ? slice.rows.size() : 1;
+    return (column - first) * column_step - first * slice.row_step;
   }
 
-  // Lays out the messages with this rank, or those with the others, from `next` on. Returns where they end.
-  Offset place(bool sends, bool own, Index round, Offset next, Batches& batches,
-               std::vector<ExtendAddPlan::Parcel>& parcels) const {
-    for (const Transfer& transfer : sends ? sends_ : receives_) {
-      if ((transfer.peer == rank_) != own) continue;
-      const Array<Index>&rows = transfer.rows->updates, &columns = transfer.columns->updates;
-      const Range range = columns_of(transfer.child, round);
-      const Offset start = next;
-      for (auto column = std::ranges::lower_bound(columns, range.begin); column != columns.end() && *column < range.end;
-           ++column) {
-        const auto above = Index(std::ranges::lower_bound(rows, *column) - rows.begin()),
-                   count = Index(rows.size()) - above;
-        if (count == 0) break;
-        const Offset place = start_of_column(transfer, sends, round, transfer.columns->local[column - columns.begin()]);
-        batches[{transfer.child, transfer.side}].push_back({place, next, transfer.rows->listed + above, count});
-        next += count;
-      }
-      if (own || next == start) continue;
-      if (parcels.empty() || parcels.back().peer != transfer.peer) parcels.push_back({transfer.peer, start, 0});
-      parcels.back().count += next - start;
+  // Lays out one transfer's part of a round in the mailbox, from `next` on. Returns where it ends.
+  Offset lay_out_transfer(const SubmatrixTransfer& transfer, TransferRole role, Index round, Offset next,
+                          Batches& batches) const {
+    const Array<Index>& rows = transfer.rows->updates;
+    const Array<Index>& columns = transfer.columns->updates;
+    const Range slice = columns_of(transfer.child, round);
+    auto c = Index(std::ranges::lower_bound(columns, slice.begin) - columns.begin());
+    for (; c < std::ssize(columns) && columns[c] < slice.end; ++c) {
+      const auto above_diagonal = Index(std::ranges::lower_bound(rows, columns[c]) - rows.begin());
+      const Index count = Index(rows.size()) - above_diagonal;
+      if (count == 0) break;
+      const Offset column = start_of_column(transfer, role, round, transfer.columns->local[c]);
+      batches[{transfer.child, transfer.side}].push_back({column, next, transfer.rows->listed + above_diagonal, count});
+      next += count;
     }
     return next;
   }
 
-  Batch with_runs(Batch batch, const std::vector<Run>& runs) {
-    batch.first_run = std::ssize(made_.runs);
-    made_.runs.insert(made_.runs.end(), runs.begin(), runs.end());
-    batch.end_run = std::ssize(made_.runs), batch.typical_count = runs[runs.size() / 2].count;
+  // Lays out all of a round's transfers with some peers, from `next` on. Returns where they end.
+  Offset lay_out(TransferRole role, Peers peers, Index round, Offset next, Batches& batches) {
+    ExtendAddPlan::Round& planned = plan_.rounds[round];
+    std::vector<ExtendAddPlan::MailboxPart>& parts = role == sender ? planned.sends : planned.receives;
+    for (const SubmatrixTransfer& transfer : role == sender ? sends_ : receives_) {
+      if ((transfer.peer == rank_) != (peers == Peers::this_rank)) continue;
+      const Offset start = next;
+      next = lay_out_transfer(transfer, role, round, start, batches);
+      if (peers == Peers::this_rank || next == start) continue;
+      if (parts.empty() || parts.back().peer != transfer.peer) parts.push_back({transfer.peer, start, 0});
+      parts.back().count += next - start;
+    }
+    return next;
+  }
+
+  // Adds segments to the plan, and returns the batch with its place among them.
+  Batch with_segments(Batch batch, const std::vector<ColumnSegment>& segments) {
+    batch.first_segment = std::ssize(plan_.segments);
+    plan_.segments.insert(plan_.segments.end(), segments.begin(), segments.end());
+    batch.end_segment = std::ssize(plan_.segments);
+    batch.typical_count = segments[segments.size() / 2].count;
     return batch;
   }
 
   void add_round(Index number) {
-    ExtendAddPlan::Round& round = made_.rounds.emplace_back();
+    ExtendAddPlan::Round& round = plan_.rounds.emplace_back();
     Batches packs, adds;
-    round.end_of_sent = place(true, false, number, 0, packs, round.sends);
-    round.end_of_kept = place(true, true, number, round.end_of_sent, packs, round.sends);
-    place(false, true, number, round.end_of_sent, adds, round.receives);
-    round.end = place(false, false, number, round.end_of_kept, adds, round.receives);
-    for (const auto& [of, runs] : packs) {
-      const Batch& batch = round.packs.emplace_back(with_runs(source_of(of.first, of.second, number), runs));
-      made_.cutout_size = std::max(made_.cutout_size, Offset{batch.rows.size()} * batch.columns.size());
+    round.end_of_sent = lay_out(sender, Peers::other_ranks, number, 0, packs);
+    // What stays on this rank is added from where it was packed.
+    round.end_of_kept = lay_out(sender, Peers::this_rank, number, round.end_of_sent, packs);
+    lay_out(receiver, Peers::this_rank, number, round.end_of_sent, adds);
+    round.end = lay_out(receiver, Peers::other_ranks, number, round.end_of_kept, adds);
+
+    for (const auto& [key, segments] : packs) {
+      const Batch slice = slice_of(key.first, key.second, number);
+      round.packs.push_back(with_segments(slice, segments));
+      plan_.slice_size = std::max(plan_.slice_size, Offset{slice.rows.size()} * slice.columns.size());
     }
-    for (const auto& [of, runs] : adds) round.adds.push_back(with_runs({}, runs));
-    made_.mailbox_size = std::max(made_.mailbox_size, round.end);
-    made_.sent += round.end_of_sent;
+    for (const auto& [key, segments] : adds) round.adds.push_back(with_segments({}, segments));
+    plan_.mailbox_size = std::max(plan_.mailbox_size, round.end);
+    plan_.sent += round.end_of_sent;
   }
 
-  ExtendAddPlan& made_;
+  ExtendAddPlan& plan_;
   const RankSymbolic& symbolic_;
+  Range children_;
   const std::function<const FrontLayout&(Index)>& layout_of_;
   const FrontLayout& parent_;
   int rank_;
-  std::deque<std::vector<Lines>> lines_;
-  std::vector<Transfer> sends_, receives_;  // by peer, then by child
+  std::deque<std::vector<MovedIndices>> groups_;     // owns what the transfers point to
+  std::vector<SubmatrixTransfer> sends_, receives_;  // both are sorted by peer, then by child
 };
 
 }  // namespace
 
 ExtendAddPlan::ExtendAddPlan(const RankSymbolic& symbolic, Index top,
                              const std::function<const FrontLayout&(Index)>& layout_of, int rank) {
-  const Planner planner(*this, symbolic, top, layout_of, rank);
+  ExtendAddPlanner(*this, symbolic, top, layout_of, rank).fill_plan();
 }
 
 }  // namespace frond

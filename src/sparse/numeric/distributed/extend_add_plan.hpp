@@ -1,8 +1,8 @@
-// What one rank sends and receives to assemble a top front from its children's update matrices. Each round takes a few
-// columns of every child, so that the messages need little room.
+// What one rank sends and receives to assemble a top front from its children's update matrices. Each round takes a
+// slice of every update matrix, a few columns wide, so that the messages need little room.
 //
-// A child's rows keep their order in the parent. So what one rank sends to another is the lower part of a product of
-// some rows and some columns, which both can list by themselves: only values travel.
+// A child's rows keep their order in the parent. So what one rank sends to another is the lower part of a submatrix,
+// whose rows and columns both can list by themselves: only values travel.
 #pragma once
 
 #include "dense/scalapack/front_layout.hpp"
@@ -11,33 +11,40 @@
 namespace frond {
 
 struct ExtendAddPlan {
-  // layout_of(k) is that of the rank's top front number k.
+  // layout_of(k) must return the layout of symbolic.tops[k].
   ExtendAddPlan(const RankSymbolic& symbolic, Index top, const std::function<const FrontLayout&(Index)>& layout_of,
                 int rank);
 
-  // The runs of one side of one child in one round.
+  // The segments of one side of one child in one round, which a single call packs or adds.
   struct Batch {
-    Index root = none;  // for the sender of a subtree's update matrix, with the part to copy out
+    // A sender must first copy a slice out of a subtree's update matrix. These members describe that copy.
+    Index root = none;  // the subtree's root; `none` in all other batches
     Range rows, columns;
-    Offset row_step = 1;
-    Offset first_run = 0, end_run = 0;
+    Offset row_step = 1;  // the distance between the side's rows in the copy
+
+    Offset first_segment = 0, end_segment = 0;
     Index typical_count = 0;
   };
-  struct Parcel {
+  // The part of the mailbox that goes to, or comes from, one other rank.
+  struct MailboxPart {
     int peer;
     Offset start, count;
   };
-  // The mailbox holds what goes to other ranks, then what stays, then what arrives.
+  // The mailbox holds what goes to other ranks, then what stays on this one, then what arrives.
   struct Round {
     std::vector<Batch> packs, adds;
-    std::vector<Parcel> sends, receives;
+    std::vector<MailboxPart> sends, receives;
     Offset end_of_sent = 0, end_of_kept = 0, end = 0;
   };
 
   std::vector<Round> rounds;
-  Array<Run> runs;
-  Array<Index> rows;
-  Offset mailbox_size = 0, cutout_size = 0, sent = 0;  // in scalars
+  Array<ColumnSegment> segments;
+  Array<Index> rows;  // the local rows to which the segments refer
+
+  // These sizes count scalars.
+  Offset mailbox_size = 0;  // the largest round
+  Offset slice_size = 0;    // the largest copy out of a subtree
+  Offset sent = 0;          // all that goes to other ranks
 };
 
 }  // namespace frond

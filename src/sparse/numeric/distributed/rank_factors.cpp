@@ -1,45 +1,97 @@
 #include "sparse/numeric/distributed/rank_factors.hpp"
 
+#include <numeric>
+
 #include "misc/executor.hpp"
 #include "misc/parallel.hpp"
+#include "sparse/numeric/status.hpp"
 
 namespace frond {
+namespace {
+
+// Returns the items of all the ranks on the first, and nothing on the others.
+template <class Items> Items gather_items(const Communicator& comm, const Items& own) {
+  const auto all = Partition(comm, std::ssize(own)).gathered(own.data());
+  return {all.begin(), all.end()};
+}
+
+// Turns the stored pivot columns of one side of a front into those that FrontFactors shows. `positions` are those of
+// the front's rows, and `order` is Pivots::rows for L or Pivots::columns for M.
+template <class T>
+void make_unit_triangle(std::vector<T>& side, const Array<Index>& positions, const std::vector<Index>& order,
+                        const std::vector<PivotState>& states) {
+  if (side.empty()) return;
+  const auto rows = Index(positions.size());
+  const auto pivots = Index(side.size() / rows);
+  std::vector<Index> step_of(order.size());
+  for (Index s = 0; s < std::ssize(order); ++s) step_of[order[s]] = s;
+
+  const Columns<T> columns{side.data(), rows};
+  for (Index i = 0; i < rows; ++i) {
+    // The pivot rows are already in the order of their steps.
+    const Index step = i < pivots ? positions[i] : step_of[positions[i]];
+    const Index first_cleared = is_dropped(states[step]) ? 0 : i;
+    for (Index j = first_cleared; j < pivots; ++j) columns(i, j) = i == j ? T(1) : T(0);
+  }
+}
+
+}  // namespace
 
 template <class T>
 RankFactors<T>::RankFactors(const Communicator& comm, RankSymbolic symbolic, Method method, int threads, bool on_host)
     : comm_(comm), symbolic_(std::move(symbolic)), tops_(symbolic_, method, comm.rank(), threads, on_host) {}
 
-// An entry has a value, its place in a front, and three indices to get there.
+// An entry of A has a value, its place in a front, and three indices that bring it there.
 template <class T> Bytes RankFactors<T>::bytes() const {
   const std::size_t entries = symbolic_.assembly_map.sources.size() + symbolic_.entries.size();
+  const std::size_t update_rows = symbolic_.subtrees.update_rows.size();
   Bytes bytes = tops_.bytes();
-  bytes.host +=
-      Offset(entries * (sizeof(T) + 4 * sizeof(Index)) + 2 * symbolic_.symbolic.update_rows.size() * sizeof(Index));
+  bytes.host += Offset(entries * (sizeof(T) + 4 * sizeof(Index)) + 2 * update_rows * sizeof(Index));
   return bytes;
 }
 
 template <class T>
-void RankFactors<T>::allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<TileOperations<T>> workshop,
+void RankFactors<T>::allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<TileOperations<T>> operations,
                               bool direct, const Partition& entries, const Partition& positions) {
   subtrees_ = std::move(subtrees);
   Array<Index> sources = symbolic_.assembly_map.sources;
   sources.insert(sources.end(), symbolic_.entry_sources.begin(), symbolic_.entry_sources.end());
   entries_.resize(sources.size());
   to_entries_ = Route<T>(comm_, entries, sources);
-
-  const std::span<const Index> known = symbolic_.symbolic.tree.row_order;
-  const Index own = symbolic_.symbolic.tree.first_pivot.back();
-  to_subtrees_ = Route<T>(comm_, positions, known.first(own));
-  to_reached_ = Route<T>(comm_, positions, known.subspan(own));
-  to_tops_ = Route<T>(comm_, positions, tops_.positions());
-  tops_.allocate(comm_, std::move(workshop), direct);
+  to_pivots_ = Route<T>(comm_, positions, pivot_positions());
+  to_unfactored_ = Route<T>(comm_, Partition(comm_, std::ssize(symbolic_.head_rows)), symbolic_.unfactored_head_rows);
+  tops_.allocate(comm_, std::move(operations), direct);
 }
 
-// No rank waits for the others' subtrees. So one that has failed goes on with whatever its update matrices hold.
+// Returns the whole position of each row of the solves' workspace that is a pivot, and `none` for the other rows.
+template <class T> Array<Index> RankFactors<T>::pivot_positions() const {
+  const AssemblyTree& tree = symbolic_.subtrees.tree;
+  const Index first_head_row = symbolic_.subtrees.n();
+  Array<Index> positions(first_head_row + symbolic_.head_rows.size(), none);
+  std::copy_n(tree.row_order.begin(), tree.first_pivot.back(), positions.begin());
+  for (const TopFront& top : symbolic_.tops) {
+    if (top.shape.grid.first != comm_.rank()) continue;
+    const auto pivots = positions.begin() + first_head_row + top.first_head_row;
+    std::iota(pivots, pivots + top.shape.pivots, top.first_position);
+  }
+  return positions;
+}
+
+template <class T> bool RankFactors<T>::accepts(const PivotRules& rules) const {
+  double refuses = subtrees_ && !subtrees_->accepts(rules) ? 1 : 0;
+  comm_.agree();
+  comm_.maximum(&refuses, 1);
+  return refuses == 0;
+}
+
+// No rank waits for the subtrees of the others. So a rank whose subtrees have failed still takes part in the top
+// fronts, with zeros for its update matrices, and throws afterwards.
 template <class T> FactorStatus RankFactors<T>::factor(const T* entries, const PivotRules& rules) {
-  to_entries_.prepare(1), tops_.prepare_to_factor(rules);
+  to_entries_.prepare(1);
+  tops_.prepare_to_factor(rules);
   comm_.agree();
   to_entries_.fetch(entries, entries_.data());
+
   FirstException failure;
   FactorStatus below{.definite = true};
   if (subtrees_) failure.guard([&] { below = subtrees_->factor(entries_.data(), rules); });
@@ -48,40 +100,27 @@ template <class T> FactorStatus RankFactors<T>::factor(const T* entries, const P
     if (is_sound) failure.guard([&] { subtrees_->copy_update(root, rows, columns, to); });
     return is_sound && !failure.caught();
   };
-  const FactorStatus above =
-      tops_.factor(entries_.data() + symbolic_.assembly_map.sources.size(), rules, std::ref(copy_update));
+  const T* top_entries = entries_.data() + symbolic_.assembly_map.sources.size();
+  const FactorStatus above = tops_.factor(top_entries, rules, std::ref(copy_update));
   failure.rethrow();
-  if (below.not_positive != none) below.not_positive = symbolic_.symbolic.tree.row_order[below.not_positive];
-  return combine(below, above);
-}
 
-// The first pivot that is not positive has only sound descendants.
-template <class T>
-FactorStatus RankFactors<T>::combine(const FactorStatus& of_subtrees, const FactorStatus& of_tops) const {
+  if (below.not_positive != none) below.not_positive = symbolic_.subtrees.tree.row_order[below.not_positive];
   FactorStatus whole{.definite = true};
-  for (const auto& of_rank : comm_.from_all(std::array{of_subtrees, of_tops}))
-    for (const FactorStatus& part : of_rank) {
-      if (whole.not_positive == none || (part.not_positive != none && part.not_positive < whole.not_positive))
-        whole.not_positive = part.not_positive;
-      whole.null += part.null, whole.failed += part.failed;
-      whole.growth = std::max(whole.growth, part.growth);
-      whole.negative += part.negative;
-      whole.definite = whole.definite && part.definite;
-      whole.smallest_pivot = std::min(whole.smallest_pivot, part.smallest_pivot);
-    }
+  for (const FactorStatus& of_rank : comm_.from_all(merged(below, above))) whole = merged(whole, of_rank);
   return whole;
 }
 
 template <class T> Pivots<T> RankFactors<T>::pivots() const {
-  const Array<Index>& position = symbolic_.symbolic.tree.row_order;
+  const Array<Index>& position = symbolic_.subtrees.tree.row_order;
   const Pivots<T> below = subtrees_ ? subtrees_->pivots() : Pivots<T>();
   Array<NumberedStep<T>> own;
-  for (std::size_t s = 0; s < below.states.size(); ++s)
-    own.push_back({position[s],
-                   {{position[below.rows[s]], position[below.columns[s]]},
-                    below.states[s],
-                    below.diagonal[s],
-                    below.subdiagonal[s]}});
+  for (std::size_t s = 0; s < below.states.size(); ++s) {
+    const PivotStep<T> step{{position[below.rows[s]], position[below.columns[s]]},
+                            below.states[s],
+                            below.diagonal[s],
+                            below.subdiagonal[s]};
+    own.push_back({position[s], step});
+  }
   tops_.add_steps(own);
 
   const Array<NumberedStep<T>> all = Partition(comm_, std::ssize(own)).gathered(own.data());
@@ -89,40 +128,90 @@ template <class T> Pivots<T> RankFactors<T>::pivots() const {
   Pivots<T> whole{std::vector<Index>(n), std::vector<Index>(n), std::vector<PivotState>(n), std::vector<T>(n),
                   std::vector<T>(n)};
   for (const auto& [s, step] : all) {
-    whole.rows[s] = step.order[0], whole.columns[s] = step.order[1], whole.states[s] = step.state;
-    whole.diagonal[s] = step.diagonal, whole.subdiagonal[s] = step.subdiagonal;
+    whole.rows[s] = step.order[0];
+    whole.columns[s] = step.order[1];
+    whole.states[s] = step.state;
+    whole.diagonal[s] = step.diagonal;
+    whole.subdiagonal[s] = step.subdiagonal;
   }
   return whole;
 }
 
-template <class T> void RankFactors<T>::forward(T* x, Index columns, bool transposed) {
-  const Offset size = (symbolic_.symbolic.n() + std::ssize(tops_.positions())) * columns;
-  T* own = reserve(vectors_, size);
-  T *reached = own + Offset{symbolic_.symbolic.tree.first_pivot.back()} * columns,
-    *top = own + Offset{symbolic_.symbolic.n()} * columns;
-  for (Route<T>* route : {&to_subtrees_, &to_reached_, &to_tops_}) route->prepare(columns);
+// One rank sends the front: the owner of its subtree, or the head of its grid. That rank does not know which of the
+// update rows other ranks have dropped, so the first rank clears them.
+template <class T> FrontFactors<T> RankFactors<T>::front(Index front) const {
+  FrontFactors<T> own = tops_.gather_front(front);
+  const Index local = number_in_subtrees(front);
+  if (local != none) own = subtrees_->front(local);
+
+  FrontFactors<T> factors;
+  factors.l = gather_items(comm_, own.l);
+  factors.m = gather_items(comm_, own.m);
+  const Array<Index> positions = gather_items(comm_, positions_of_front(front));
+  const Pivots<T> steps = pivots();
+  make_unit_triangle(factors.l, positions, steps.rows, steps.states);
+  make_unit_triangle(factors.m, positions, steps.columns, steps.states);
+  return factors;
+}
+
+// Returns the number that a front of the whole has in this rank's subtrees, or `none`.
+template <class T> Index RankFactors<T>::number_in_subtrees(Index front) const {
+  const Array<Index>& numbers = symbolic_.whole_numbers;
+  const auto found = std::ranges::lower_bound(numbers, front);
+  return found != numbers.end() && *found == front ? Index(found - numbers.begin()) : none;
+}
+
+// Returns the whole positions of a front's rows on the rank that sends the front, and nothing on the others.
+template <class T> Array<Index> RankFactors<T>::positions_of_front(Index front) const {
+  for (const TopFront& top : symbolic_.tops) {
+    if (top.whole_number != front || top.shape.grid.first != comm_.rank()) continue;
+    const auto first = symbolic_.head_rows.begin() + top.first_head_row;
+    return {first, first + top.shape.rows};
+  }
+  const Index local = number_in_subtrees(front);
+  if (local == none) return {};
+  const SymbolicFactorization& subtrees = symbolic_.subtrees;
+  const AssemblyTree& tree = subtrees.tree;
+  Array<Index> positions(tree.row_order.begin() + tree.first_pivot[local],
+                         tree.row_order.begin() + tree.first_pivot[local + 1]);
+  for (Offset u = subtrees.update_starts[local]; u < subtrees.update_starts[local + 1]; ++u)
+    positions.push_back(tree.row_order[subtrees.update_rows[u]]);
+  return positions;
+}
+
+template <class T> auto RankFactors<T>::prepare_to_solve(Index columns) -> SolveRows {
+  const Offset factored = symbolic_.subtrees.tree.first_pivot.back();
+  const Offset in_subtrees = symbolic_.subtrees.n();
+  const Offset all = in_subtrees + std::ssize(symbolic_.head_rows);
+  T* const data = reserve(solve_rows_, all * columns);
+  to_pivots_.prepare(columns);
+  to_unfactored_.prepare(columns);
   tops_.prepare_to_solve(columns);
-  std::fill(reached, own + size, T(0));
   comm_.agree();
-  to_subtrees_.fetch(x, own);
-  if (subtrees_) subtrees_->forward(own, columns, transposed);
+  return {data, data + factored * columns, data + in_subtrees * columns, data + all * columns};
+}
+
+// Besides the messages of the top fronts, each solve makes three exchanges: x goes to the ranks that eliminate it, the
+// subtrees' unfactored rows pass to or from the heads of the top fronts, and x goes back.
+template <class T> void RankFactors<T>::forward(T* x, Index columns, bool transposed) {
+  const SolveRows rows = prepare_to_solve(columns);
+  std::fill(rows.unfactored, rows.end, T(0));
+  to_pivots_.fetch(x, rows.subtrees);
+  if (subtrees_) subtrees_->forward(rows.subtrees, columns, transposed);
   comm_.agree();
-  to_reached_.accumulate(reached, x);
-  to_tops_.fetch(x, top);
-  tops_.forward(top, columns, transposed);
+  const auto add_subtrees = [&] { to_unfactored_.accumulate(rows.unfactored, rows.heads); };
+  tops_.forward(rows.heads, columns, transposed, std::ref(add_subtrees));
+  to_pivots_.deliver(rows.subtrees, x);
 }
 
 template <class T> void RankFactors<T>::backward(T* x, Index columns, bool transposed) {
-  T* own = vectors_.data();
-  T *reached = own + Offset{symbolic_.symbolic.tree.first_pivot.back()} * columns,
-    *top = own + Offset{symbolic_.symbolic.n()} * columns;
+  const SolveRows rows = prepare_to_solve(columns);
+  to_pivots_.fetch(x, rows.subtrees);
+  tops_.backward(rows.heads, columns, transposed);
+  to_unfactored_.fetch(rows.heads, rows.unfactored);
+  if (subtrees_) subtrees_->backward(rows.subtrees, columns, transposed);
   comm_.agree();
-  tops_.backward(top, columns, transposed);
-  to_tops_.deliver(top, x);
-  to_reached_.fetch(x, reached);
-  if (subtrees_) subtrees_->backward(own, columns, transposed);
-  comm_.agree();
-  to_subtrees_.deliver(own, x);
+  to_pivots_.deliver(rows.subtrees, x);
 }
 
 #define INSTANTIATE(T) template class RankFactors<T>;

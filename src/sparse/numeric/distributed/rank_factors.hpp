@@ -1,5 +1,7 @@
-// One rank's factors: subtrees in a back end of its own, and its part of the fronts above them. Its calls are those of
-// a Factorization, but collective, and on arrays that are partitioned among the ranks.
+// One rank's factors: its subtrees, in a back end of their own, and its part of the top fronts above them.
+//
+// The calls are those of a Factorization, with the same contract, but they are collective, and their arrays are in host
+// memory and partitioned among the ranks. They must run inside Communicator::together.
 #pragma once
 
 #include "sparse/numeric/distributed/top_fronts.hpp"
@@ -8,37 +10,58 @@ namespace frond {
 
 template <class T> class RankFactors {
  public:
-  // Plans, and allocates little. The transport must outlive it.
+  // Lays out the factors, and allocates little. The communicator must outlive this object.
   RankFactors(const Communicator& comm, RankSymbolic symbolic, Method method, int threads, bool on_host);
   RankFactors(const RankFactors&) = delete;
   RankFactors& operator=(const RankFactors&) = delete;
 
+  // These three calls are not collective. The bytes leave out the subtrees' factors.
   const RankSymbolic& symbolic() const { return symbolic_; }
-  // Without the subtrees' factors.
   Bytes bytes() const;
   bool is_on_host() const { return tops_.is_on_host(); }
-  // The subtrees take pointers to host memory, and are null if the rank has none. The rest is as in TopFronts.
-  void allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<TileOperations<T>> workshop, bool direct,
+
+  // `subtrees` must take pointers to host memory, and is null if the rank has no subtree. The partitions are those of
+  // the arrays of `factor` and of the solves. The other arguments are as in TopFronts::allocate.
+  void allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<TileOperations<T>> operations, bool direct,
                 const Partition& entries, const Partition& positions);
 
-  // Takes the scaled entries in the pattern's order. Every rank gets the status of the whole.
+  // Tells every rank whether the subtrees of all the ranks accept the rules. The top fronts accept any.
+  bool accepts(const PivotRules& rules) const;
+  // Takes this rank's block of the scaled entries, in the pattern's order. Every rank gets the status of the whole.
   FactorStatus factor(const T* entries, const PivotRules& rules);
-  // Empty but on the first rank.
-  Pivots<T> pivots() const;
 
+  // The results of these two calls are empty except on the first rank. A front has its number in the whole symbolic
+  // factorization. Showing one takes time in proportion to the order of the matrix, besides its own size.
+  Pivots<T> pivots() const;
+  FrontFactors<T> front(Index front) const;
+
+  // x is this rank's block of the rows, which are numbered by position or by step.
   void forward(T* x, Index columns, bool transposed);
   void backward(T* x, Index columns, bool transposed);
 
  private:
-  FactorStatus combine(const FactorStatus& of_subtrees, const FactorStatus& of_tops) const;
+  // The parts of the workspace of a solve, which lie in this order.
+  struct SolveRows {
+    T* subtrees;    // the pivots of the subtrees
+    T* unfactored;  // the unfactored positions of the subtrees
+    T* heads;       // RankSymbolic::head_rows
+    T* end;
+  };
+
+  Array<Index> pivot_positions() const;
+  Index number_in_subtrees(Index front) const;
+  Array<Index> positions_of_front(Index front) const;
+  SolveRows prepare_to_solve(Index columns);
 
   const Communicator& comm_;
   RankSymbolic symbolic_;
   TopFronts<T> tops_;
   std::unique_ptr<Factorization<T>> subtrees_;
-  // The vectors have the rows of the subtrees' plan, then those of the top fronts.
-  Route<T> to_entries_, to_subtrees_, to_reached_, to_tops_;
-  Array<T> entries_, vectors_;
+  Route<T> to_entries_;     // from the caller's entries to entries_
+  Route<T> to_pivots_;      // from the caller's x to the rows of solve_rows_ that are pivots
+  Route<T> to_unfactored_;  // from the head rows of all the ranks to the unfactored positions of the subtrees
+  Array<T> entries_;        // the entries of the subtrees, and then those of the top fronts
+  Array<T> solve_rows_;
 };
 
 }  // namespace frond

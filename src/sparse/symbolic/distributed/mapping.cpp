@@ -6,9 +6,11 @@
 namespace frond {
 namespace {
 
-using Forest = std::vector<Index>;  // its roots, from the lightest subtree to the heaviest
+// A set of subtrees, given by their roots, from the lightest subtree to the heaviest.
+using Subforest = std::vector<Index>;
 
-// As square as the count allows, if need be without a few ranks. More rows than columns suit the panels.
+// Returns the squarest grid of so many ranks, less a few if it would be too narrow. More rows than columns suit the
+// panels.
 GridShape grid_of(int first, int count) {
   for (;; --count) {
     int columns = int(std::sqrt(count));
@@ -24,37 +26,44 @@ class Mapper {
     mapping_.owner.assign(symbolic.fronts(), none);
     for (Index f = 0; f < symbolic.fronts(); ++f) {
       subtree_work_[f] += work_of(symbolic, f);
-      if (const Index parent = symbolic.tree.parent[f]; parent != none) subtree_work_[parent] += subtree_work_[f];
+      const Index parent = symbolic.tree.parent[f];
+      if (parent != none) subtree_work_[parent] += subtree_work_[f];
     }
   }
 
   Mapping map(int ranks) && {
-    Forest roots;
+    Subforest roots;
     for (Index f = 0; f < symbolic_.fronts(); ++f)
       if (symbolic_.tree.parent[f] == none) roots.push_back(f);
     std::ranges::sort(roots, {}, weight());
     assign(std::move(roots), 0, ranks);
-    for (Index f = symbolic_.fronts() - 1; f >= 0; --f)
-      if (const Index parent = symbolic_.tree.parent[f]; parent != none && mapping_.owner[parent] != none)
-        mapping_.owner[f] = mapping_.owner[parent];
+    for (Index f = symbolic_.fronts() - 1; f >= 0; --f) {
+      const Index parent = symbolic_.tree.parent[f];
+      if (parent != none && mapping_.owner[parent] != none) mapping_.owner[f] = mapping_.owner[parent];
+    }
     std::ranges::sort(mapping_.tops, {}, [](const Mapping::Top& top) { return std::pair(top.group, top.front); });
     return std::move(mapping_);
   }
 
  private:
+  // A forest and a group of ranks, each cut in two.
   struct Split {
-    Forest parts[2];
-    int first_ranks;
-    double time, ideal;
+    Subforest parts[2];
+    int first_ranks;  // how many ranks take the first part
+    double time;      // the work of a rank in the slower part
+    double ideal;     // the work of a rank if all had the same
   };
 
+  // The key by which roots are sorted.
   struct Weight {
     const double* work;
     std::pair<double, Index> operator()(Index front) const { return {work[front], front}; }
   };
   Weight weight() const { return {subtree_work_.data()}; }
 
-  void assign(Forest forest, int first, int count) {
+  // Maps a forest to the group of `count` ranks that begins with `first`. The group shares the heaviest root, again and
+  // again, and keeps as many of those fronts as give the least estimated time.
+  void assign(Subforest forest, int first, int count) {
     if (count == 1 || forest.empty()) {
       for (const Index root : forest) mapping_.owner[root] = first;
       return;
@@ -64,67 +73,90 @@ class Mapper {
     std::vector<Mapping::Top> shared;
     std::size_t best_count = 0;
     Split best = split(forest, count);
-    for (double spent = 0, floor = best.ideal;
-         close_enough * floor < best.time && shared.size() < most_shared && !forest.empty();) {
+    double time_in_shared = 0;
+    double lower_bound = best.ideal;  // sharing more fronts cannot give a shorter time
+    while (close_enough * lower_bound < best.time && shared.size() < most_shared && !forest.empty()) {
       const Index front = forest.back();
-      const FrontShape shape = shared.emplace_back(Mapping::Top{front, shape_of(front, first, count), count}).shape;
-      spent += shared_time(front, shape);
-      forest.pop_back();
-      Forest children(symbolic_.children_of(front).begin(), symbolic_.children_of(front).end()), merged;
-      std::ranges::sort(children, {}, weight());
-      std::ranges::merge(forest, children, std::back_inserter(merged), {}, weight(), weight());
-      forest = std::move(merged);
+      shared.push_back({front, shape_of(front, first, count), count});
+      time_in_shared += shared_time(front, shared.back().shape);
+      forest = without_heaviest_root(std::move(forest));
 
       Split next = split(forest, count);
-      next.time += spent, floor = spent + next.ideal;
-      if (next.time < best.time) best = std::move(next), best_count = shared.size();
+      next.time += time_in_shared;
+      lower_bound = time_in_shared + next.ideal;
+      if (next.time < best.time) {
+        best = std::move(next);
+        best_count = shared.size();
+      }
     }
     mapping_.tops.insert(mapping_.tops.end(), shared.begin(), shared.begin() + best_count);
     // The first rank holds the whole pattern too, so it takes the part with the smaller update matrices.
     if (first == 0 && !best.parts[1].empty() &&
-        updates_of(best.parts[1]) / (count - best.first_ranks) < updates_of(best.parts[0]) / best.first_ranks)
-      std::swap(best.parts[0], best.parts[1]), best.first_ranks = count - best.first_ranks;
+        updates_of(best.parts[1]) / (count - best.first_ranks) < updates_of(best.parts[0]) / best.first_ranks) {
+      std::swap(best.parts[0], best.parts[1]);
+      best.first_ranks = count - best.first_ranks;
+    }
     assign(std::move(best.parts[0]), first, best.first_ranks);
     assign(std::move(best.parts[1]), first + best.first_ranks, count - best.first_ranks);
   }
 
-  double updates_of(const Forest& forest) const {
+  // Replaces the heaviest root by its children.
+  Subforest without_heaviest_root(Subforest forest) const {
+    const std::span<const Index> given = symbolic_.children_of(forest.back());
+    forest.pop_back();
+    Subforest children(given.begin(), given.end());
+    std::ranges::sort(children, {}, weight());
+    Subforest merged;
+    std::ranges::merge(forest, children, std::back_inserter(merged), {}, weight(), weight());
+    return merged;
+  }
+
+  // Counts the entries in the update matrices of the roots.
+  double updates_of(const Subforest& forest) const {
     double entries = 0;
     for (const Index root : forest) entries += std::pow(symbolic_.updates(root), 2);
     return entries;
   }
 
   // Deals the subtrees to two halves of the group, the heaviest first, and then fits the halves to what they got.
-  Split split(const Forest& forest, int count) const {
+  Split split(const Subforest& forest, int count) const {
     Split split{};
     double work[2] = {};
     const int halves[2] = {count - count / 2, count / 2};
     for (auto root = forest.rbegin(); root != forest.rend(); ++root) {
       const double own = subtree_work_[*root];
       const int part = (work[1] + own) / halves[1] < (work[0] + own) / halves[0];
-      work[part] += own, split.parts[part].push_back(*root);
+      work[part] += own;
+      split.parts[part].push_back(*root);
     }
-    for (Forest& part : split.parts) std::ranges::reverse(part);
+    for (Subforest& part : split.parts) std::ranges::reverse(part);
     split.ideal = (work[0] + work[1]) / count;
     // Without two parts the group would only shrink, until one rank has it all.
-    if (split.parts[1].empty()) return split.first_ranks = 1, split.time = work[0], split;
+    if (split.parts[1].empty()) {
+      split.first_ranks = 1;
+      split.time = work[0];
+      return split;
+    }
     const auto time = [&](int ranks) { return std::max(work[0] / ranks, work[1] / (count - ranks)); };
-    const int fewer = std::clamp(int(work[0] / split.ideal), 1, count - 1), more = std::min(fewer + 1, count - 1);
+    const int fewer = std::clamp(int(work[0] / split.ideal), 1, count - 1);
+    const int more = std::min(fewer + 1, count - 1);
     split.first_ranks = time(fewer) <= time(more) ? fewer : more;
     split.time = time(split.first_ranks);
     return split;
   }
 
-  // No rank gets fewer than two blocks of rows.
-  FrontShape shape_of(Index front, int first, int count) const {
+  // Chooses the blocks and the grid of a top front. No rank gets fewer than two blocks of rows.
+  BlockCyclicShape shape_of(Index front, int first, int count) const {
     const Index rows = symbolic_.rows(front);
-    const Index block = block_size_ > 0 ? block_size_ : rows >= 1500 * std::sqrt(count) ? 128 : 64;
+    const Index automatic_block = rows >= 1500 * std::sqrt(count) ? 128 : 64;
+    const Index block = block_size_ > 0 ? block_size_ : automatic_block;
     const Offset side = std::max(rows / (2 * block), 1);
     return {symbolic_.pivots(front), rows, block, grid_of(first, int(std::min<Offset>(count, side * side)))};
   }
 
-  // With a loss for the waiting and the messages, and the latency of each block as if it were that of a large one.
-  double shared_time(Index front, const FrontShape& shape) const {
+  // Estimates the time of a top front, in the units of work_of. Waiting and messages take a share of the speed, and
+  // each block of pivots adds a latency.
+  double shared_time(Index front, const BlockCyclicShape& shape) const {
     constexpr double efficiency = 0.7;
     return work_of(symbolic_, front) / (efficiency * shape.grid.size()) +
            (shape.pivot_blocks() + 1) * 4 * std::pow(shape.block, 3);

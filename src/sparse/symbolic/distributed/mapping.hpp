@@ -2,6 +2,7 @@
 // parallel sparse Cholesky factorization"; Karypis and Kumar, "A high performance sparse Cholesky factorization
 // algorithm for scalable parallel computers").
 //
+// A front is either in a subtree, which one rank factors alone, or a top front, which a grid of ranks shares.
 // A group of ranks shares the top fronts of its forest until the rest falls into two parts of nearly proportional work,
 // each for a part of the group. A lone rank takes whole subtrees.
 #pragma once
@@ -16,15 +17,15 @@ namespace frond {
 struct Mapping {
   struct Top {
     Index front;
-    FrontShape shape;
-    int group;  // how many ranks had it in their forest
+    BlockCyclicShape shape;
+    int group;  // the number of ranks in the group that shares it; its grid may leave a few out
   };
 
   Array<Index> owner;     // the rank of each front in a subtree; `none` for a top one
-  std::vector<Top> tops;  // in the order that the ranks take them: by groups, the smallest first
+  std::vector<Top> tops;  // the top fronts, in the order that the ranks take them: by groups, the smallest first
 };
 
-// A block size of zero is chosen for each front.
+// If the block size is zero, one is chosen for each top front.
 Mapping map_to_ranks(const SymbolicFactorization& symbolic, int ranks, Index block_size);
 
 }  // namespace frond

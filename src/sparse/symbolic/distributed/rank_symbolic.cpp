@@ -1,5 +1,7 @@
 #include "sparse/symbolic/distributed/rank_symbolic.hpp"
 
+#include <numeric>
+
 #include "misc/comm/mpi/partition.hpp"
 #include "misc/lists.hpp"
 #include "misc/parallel.hpp"
@@ -11,151 +13,207 @@ template <class U> void append(Array<U>& to, const Array<U>& from, Offset begin,
   to.insert(to.end(), from.begin() + begin, from.begin() + end);
 }
 
-class Cutter {
+template <class U> void sort_and_remove_repeats(Array<U>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+class SymbolicCutter {
  public:
-  Cutter(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, const Mapping& mapping, int ranks,
-         int threads)
+  SymbolicCutter(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, const Mapping& mapping,
+                 int ranks, int threads)
       : whole_(symbolic),
-        lines_(assembly_map),
-        kinds_(std::ssize(assembly_map.starts) - 1 > symbolic.n() ? 2 : 1),
+        whole_map_(assembly_map),
+        sides_(std::ssize(assembly_map.starts) - 1 > symbolic.n() ? 2 : 1),
         mapping_(mapping),
         fronts_(group_by(mapping.owner, ranks, threads)),
         local_front_(symbolic.fronts()),
         local_position_(symbolic.n()),
-        plans_(ranks),
+        shares_(ranks),
         taken_(ranks) {
-    parallel_for(threads, ranks, 1, [&](int rank) { cut_subtrees(rank), cut_lines(rank); });
+    parallel_for(threads, ranks, 1, [&](int rank) {
+      cut_subtrees(rank);
+      cut_assembly_map(rank);
+    });
     for (Index k = 0; k < std::ssize(mapping.tops); ++k) local_front_[mapping.tops[k].front] = k;
     for (const Mapping::Top& top : mapping.tops) cut_top(top);
+    find_unfactored_head_rows();
   }
 
-  std::vector<RankSymbolic> take() { return std::move(plans_); }
+  std::vector<RankSymbolic> take() { return std::move(shares_); }
 
  private:
-  bool is_root(Index front) const {
+  bool is_subtree_root(Index front) const {
     const Index parent = whole_.tree.parent[front];
     return parent == none || mapping_.owner[parent] == none;
   }
 
-  // The ranks write to local_front_ and local_position_ only where they own.
+  // This may run for several ranks at once, since each writes only its own part of local_front_ and local_position_.
   void cut_subtrees(int rank) {
-    SymbolicFactorization& symbolic = plans_[rank].symbolic;
-    Array<Index>& positions = symbolic.tree.row_order;
-    Array<Index> reached;
-    symbolic.tree.first_pivot = {0}, symbolic.child_starts = {0}, symbolic.update_starts = {0};
-    for (Index local = 0; const Index f : fronts_[rank]) {
-      local_front_[f] = local++;
-      for (Index p = whole_.tree.first_pivot[f]; p < whole_.tree.first_pivot[f + 1]; ++p)
-        local_position_[p] = Index(positions.size()), positions.push_back(p);
-      symbolic.tree.first_pivot.push_back(Index(positions.size()));
-      if (is_root(f)) append(reached, whole_.update_rows, whole_.update_starts[f], whole_.update_starts[f + 1]);
+    SymbolicFactorization& subtrees = shares_[rank].subtrees;
+    Array<Index>& whole_numbers = shares_[rank].whole_numbers;
+    Array<Index>& positions = subtrees.tree.row_order;
+    Array<Index> unfactored;
+    subtrees.tree.first_pivot = {0};
+    for (const Index f : fronts_[rank]) {
+      local_front_[f] = Index(whole_numbers.size());
+      whole_numbers.push_back(f);
+      for (Index p = whole_.tree.first_pivot[f]; p < whole_.tree.first_pivot[f + 1]; ++p) {
+        local_position_[p] = Index(positions.size());
+        positions.push_back(p);
+      }
+      subtrees.tree.first_pivot.push_back(Index(positions.size()));
+      if (is_subtree_root(f))
+        append(unfactored, whole_.update_rows, whole_.update_starts[f], whole_.update_starts[f + 1]);
     }
-    std::ranges::sort(reached);
-    reached.erase(std::unique(reached.begin(), reached.end()), reached.end());
-    const auto own = Index(positions.size());
+    sort_and_remove_repeats(unfactored);
+    const auto factored = Index(positions.size());
     const auto local_of = [&](Index p, Index subtree_end) {
-      return p < subtree_end ? local_position_[p] : own + Index(std::ranges::lower_bound(reached, p) - reached.begin());
+      if (p < subtree_end) return local_position_[p];
+      return factored + Index(std::ranges::lower_bound(unfactored, p) - unfactored.begin());
     };
 
     // In postorder a subtree's positions end with those of its root.
     Array<Index> ends(fronts_.size(rank));
     for (Index local = fronts_.size(rank) - 1; local >= 0; --local) {
       const Index f = fronts_[rank][local];
-      ends[local] = is_root(f) ? whole_.tree.first_pivot[f + 1] : ends[local_front_[whole_.tree.parent[f]]];
+      ends[local] = is_subtree_root(f) ? whole_.tree.first_pivot[f + 1] : ends[local_front_[whole_.tree.parent[f]]];
     }
+
+    subtrees.child_starts = {0};
+    subtrees.update_starts = {0};
     for (const Index f : fronts_[rank]) {
-      symbolic.tree.parent.push_back(is_root(f) ? none : local_front_[whole_.tree.parent[f]]);
-      for (const Index child : whole_.children_of(f)) symbolic.children.push_back(local_front_[child]);
-      symbolic.child_starts.push_back(Index(symbolic.children.size()));
+      subtrees.tree.parent.push_back(is_subtree_root(f) ? none : local_front_[whole_.tree.parent[f]]);
+      for (const Index child : whole_.children_of(f)) subtrees.children.push_back(local_front_[child]);
+      subtrees.child_starts.push_back(Index(subtrees.children.size()));
       for (Offset u = whole_.update_starts[f]; u < whole_.update_starts[f + 1]; ++u) {
-        symbolic.update_rows.push_back(local_of(whole_.update_rows[u], ends[local_front_[f]]));
-        symbolic.relative_indices.push_back(is_root(f) ? none : whole_.relative_indices[u]);
+        subtrees.update_rows.push_back(local_of(whole_.update_rows[u], ends[local_front_[f]]));
+        subtrees.relative_indices.push_back(is_subtree_root(f) ? none : whole_.relative_indices[u]);
       }
-      symbolic.update_starts.push_back(std::ssize(symbolic.update_rows));
+      subtrees.update_starts.push_back(std::ssize(subtrees.update_rows));
     }
-    append(positions, reached, 0, std::ssize(reached));
+    append(positions, unfactored, 0, std::ssize(unfactored));
   }
 
-  void cut_lines(int rank) {
-    const SymbolicFactorization& symbolic = plans_[rank].symbolic;
-    AssemblyMap& assembly_map = plans_[rank].assembly_map;
-    assembly_map.starts = {0};
-    for (Offset kind = 0; kind < kinds_; ++kind)
-      for (Index p = 0; p < symbolic.n(); ++p) {
-        const Offset line = kind * whole_.n() + symbolic.tree.row_order[p];
-        const Index count = p < symbolic.tree.first_pivot.back() ? lines_.starts[line + 1] - lines_.starts[line] : 0;
-        assembly_map.starts.push_back(assembly_map.starts.back() + count);
+  // Returns where the arrowheads' columns (side 0) or rows (side 1) begin in the whole assembly map, by position.
+  const Index* arrowhead_starts(int side) const { return whole_map_.starts.data() + Offset{side} * whole_.n(); }
+
+  void cut_assembly_map(int rank) {
+    const AssemblyTree& tree = shares_[rank].subtrees.tree;
+    AssemblyMap& map = shares_[rank].assembly_map;
+    map.starts = {0};
+    for (int side = 0; side < sides_; ++side) {
+      const Index* starts = arrowhead_starts(side);
+      for (Index p = 0; p < std::ssize(tree.row_order); ++p) {
+        const Index position = tree.row_order[p];
+        const Index count = p < tree.first_pivot.back() ? starts[position + 1] - starts[position] : 0;
+        map.starts.push_back(map.starts.back() + count);
       }
-    assembly_map.local.reserve(assembly_map.starts.back()), assembly_map.sources.reserve(assembly_map.starts.back());
-    for (Offset kind = 0; kind < kinds_; ++kind)
+    }
+    map.local.reserve(map.starts.back());
+    map.sources.reserve(map.starts.back());
+    for (int side = 0; side < sides_; ++side)
       for (const Index f : fronts_[rank]) {
-        const Index* starts = lines_.starts.data() + kind * whole_.n();
-        const Index begin = starts[whole_.tree.first_pivot[f]], end = starts[whole_.tree.first_pivot[f + 1]];
-        append(assembly_map.local, lines_.local, begin, end), append(assembly_map.sources, lines_.sources, begin, end);
+        const Index begin = arrowhead_starts(side)[whole_.tree.first_pivot[f]];
+        const Index end = arrowhead_starts(side)[whole_.tree.first_pivot[f + 1]];
+        append(map.local, whole_map_.local, begin, end);
+        append(map.sources, whole_map_.sources, begin, end);
       }
   }
 
-  FrontShape shape_of(Index front) const {
-    if (mapping_.owner[front] == none) return mapping_.tops[local_front_[front]].shape;
-    return {0, whole_.updates(front), std::max(whole_.updates(front), 1), {mapping_.owner[front]}};
+  // Returns TopChild::shape.
+  BlockCyclicShape shape_of(Index child) const {
+    if (mapping_.owner[child] == none) return mapping_.tops[local_front_[child]].shape;
+    return {0, whole_.updates(child), std::max(whole_.updates(child), 1), {mapping_.owner[child]}};
+  }
+
+  // Lists the ranks that have a part of a top front or of one of its children.
+  Array<int> involved_ranks(const Mapping::Top& top) const {
+    Array<int> ranks;
+    const auto add_grid = [&](GridShape grid) {
+      for (int k = 0; k < grid.size(); ++k) ranks.push_back(grid.first + k);
+    };
+    add_grid(top.shape.grid);
+    for (const Index child : whole_.children_of(top.front)) add_grid(shape_of(child).grid);
+    sort_and_remove_repeats(ranks);
+    return ranks;
   }
 
   void cut_top(const Mapping::Top& top) {
     const Index first_position = whole_.tree.first_pivot[top.front];
-    std::vector<int> involved;
-    const auto involve = [&](GridShape grid) {
-      for (int k = 0; k < grid.size(); ++k) involved.push_back(grid.first + k);
-    };
-    involve(top.shape.grid);
-    for (const Index child : whole_.children_of(top.front)) involve(shape_of(child).grid);
-    std::ranges::sort(involved);
-    involved.erase(std::unique(involved.begin(), involved.end()), involved.end());
-
+    const Array<int> involved = involved_ranks(top);
     for (const int rank : involved) {
-      RankSymbolic& symbolic = plans_[rank];
-      const auto first_child = Index(symbolic.children.size());
+      RankSymbolic& share = shares_[rank];
+      TopFront front{top.front, top.shape, first_position, Index(share.head_rows.size())};
+      front.entries.begin = Index(share.entries.size());
+      front.children.begin = Index(share.children.size());
       for (const Index child : whole_.children_of(top.front))
         if (top.shape.grid.holds(rank) || shape_of(child).grid.holds(rank)) add_child(rank, child);
-      symbolic.tops.push_back(
-          {top.shape, first_position, first_child, Index(symbolic.children.size()), Index(symbolic.entries.size()), 0});
+      front.children.end = Index(share.children.size());
+      share.tops.push_back(front);
       taken_[rank].push_back(local_front_[top.front]);
     }
-    for (int side = 0; side < kinds_; ++side)
-      for (Index j = 0; j < top.shape.pivots; ++j) {
-        const Offset line = Offset{side} * whole_.n() + first_position + j;
-        for (Index e = lines_.starts[line]; e < lines_.starts[line + 1]; ++e) {
-          add_entry(top.shape, side, lines_.local[e], j, lines_.sources[e]);
-          if (kinds_ == 2 && lines_.local[e] == j) add_entry(top.shape, 1, j, j, lines_.sources[e]);
+
+    // The diagonal of LU is in the arrowheads' columns, and goes to both sides.
+    for (int side = 0; side < sides_; ++side) {
+      const Index* starts = arrowhead_starts(side) + first_position;
+      for (Index j = 0; j < top.shape.pivots; ++j)
+        for (Index e = starts[j]; e < starts[j + 1]; ++e) {
+          add_entry(top.shape, side, whole_map_.local[e], j, whole_map_.sources[e]);
+          if (sides_ == 2 && whole_map_.local[e] == j) add_entry(top.shape, 1, j, j, whole_map_.sources[e]);
         }
-      }
-    for (const int rank : involved) plans_[rank].tops.back().end_entry = Index(plans_[rank].entries.size());
+    }
+    for (const int rank : involved) shares_[rank].tops.back().entries.end = Index(shares_[rank].entries.size());
+
+    Array<Index>& head_rows = shares_[top.shape.grid.first].head_rows;
+    for (Index j = 0; j < top.shape.pivots; ++j) head_rows.push_back(first_position + j);
+    append(head_rows, whole_.update_rows, whole_.update_starts[top.front], whole_.update_starts[top.front + 1]);
   }
 
   void add_child(int rank, Index child) {
-    RankSymbolic& symbolic = plans_[rank];
-    const FrontShape shape = shape_of(child);
+    RankSymbolic& share = shares_[rank];
+    const BlockCyclicShape shape = shape_of(child);
     const bool is_top = mapping_.owner[child] == none;
     Index own = shape.grid.holds(rank) ? local_front_[child] : none;
     if (is_top && own != none) own = Index(std::ranges::lower_bound(taken_[rank], own) - taken_[rank].begin());
-    symbolic.children.push_back({shape, is_top, own, std::ssize(symbolic.landings)});
-    append(symbolic.landings, whole_.relative_indices, whole_.update_starts[child], whole_.update_starts[child + 1]);
+    share.children.push_back({shape, is_top, own, std::ssize(share.relative_indices)});
+    append(share.relative_indices, whole_.relative_indices, whole_.update_starts[child],
+           whole_.update_starts[child + 1]);
   }
 
-  void add_entry(const FrontShape& shape, int side, Index row, Index column, Index source) {
+  void add_entry(const BlockCyclicShape& shape, int side, Index row, Index column, Index source) {
     const int rank =
         shape.grid.rank_at(shape.block_of(row) % shape.grid.rows, shape.block_of(column) % shape.grid.columns);
-    plans_[rank].entries.push_back({side, Axis::down(shape, rank).local(row), Axis::across(shape, rank).local(column)});
-    plans_[rank].entry_sources.push_back(source);
+    shares_[rank].entries.push_back({side, BlockCyclicAxis::of_rows(shape, rank).local(row),
+                                     BlockCyclicAxis::of_columns(shape, rank).local(column)});
+    shares_[rank].entry_sources.push_back(source);
+  }
+
+  void find_unfactored_head_rows() {
+    Index rows_of_earlier_ranks = 0;
+    for (int rank = 0; rank < std::ssize(shares_); ++rank) {
+      for (const TopFront& top : shares_[rank].tops) {
+        if (top.shape.grid.first != rank) continue;
+        const auto pivots = local_position_.begin() + top.first_position;
+        std::iota(pivots, pivots + top.shape.pivots, rows_of_earlier_ranks + top.first_head_row);
+      }
+      rows_of_earlier_ranks += Index(shares_[rank].head_rows.size());
+    }
+    for (RankSymbolic& share : shares_) {
+      const AssemblyTree& tree = share.subtrees.tree;
+      for (const Index position : std::span(tree.row_order).subspan(tree.first_pivot.back()))
+        share.unfactored_head_rows.push_back(local_position_[position]);
+    }
   }
 
   const SymbolicFactorization& whole_;
-  const AssemblyMap& lines_;
-  int kinds_;  // of lines
+  const AssemblyMap& whole_map_;
+  int sides_;
   const Mapping& mapping_;
-  Lists fronts_;              // of each rank's subtrees
-  Array<Index> local_front_;  // in its rank's plan, or among the mapping's tops
-  Array<Index> local_position_;
-  std::vector<RankSymbolic> plans_;
+  Lists fronts_;                 // the fronts of each rank's subtrees
+  Array<Index> local_front_;     // each front's number in its rank's subtrees, or among the mapping's tops
+  Array<Index> local_position_;  // each pivot's position in its rank's subtrees, or its number among all the head rows
+  std::vector<RankSymbolic> shares_;
   std::vector<std::vector<Index>> taken_;  // which of the mapping's tops each rank has so far
 };
 
@@ -163,22 +221,25 @@ class Cutter {
 
 std::vector<RankSymbolic> cut_for_ranks(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map,
                                         const Mapping& mapping, int ranks, int threads) {
-  return Cutter(symbolic, assembly_map, mapping, ranks, threads).take();
+  return SymbolicCutter(symbolic, assembly_map, mapping, ranks, threads).take();
 }
 
-RankSymbolic deal_to_ranks(const Communicator& comm, const RankSymbolic* plans) {
-  const auto arrays = [](auto& p) {
-    return std::tie(p.symbolic.tree.row_order, p.symbolic.tree.first_pivot, p.symbolic.tree.parent,
-                    p.symbolic.child_starts, p.symbolic.children, p.symbolic.update_starts, p.symbolic.update_rows,
-                    p.symbolic.relative_indices, p.assembly_map.starts, p.assembly_map.local, p.assembly_map.sources,
-                    p.tops, p.children, p.landings, p.entries, p.entry_sources);
+RankSymbolic deal_to_ranks(const Communicator& comm, const RankSymbolic* shares) {
+  const auto arrays_of = [](auto& share) {
+    auto& subtrees = share.subtrees;
+    return std::tie(subtrees.tree.row_order, subtrees.tree.first_pivot, subtrees.tree.parent, subtrees.child_starts,
+                    subtrees.children, subtrees.update_starts, subtrees.update_rows, subtrees.relative_indices,
+                    share.assembly_map.starts, share.assembly_map.local, share.assembly_map.sources,
+                    share.whole_numbers, share.tops, share.children, share.relative_indices, share.entries,
+                    share.entry_sources, share.head_rows, share.unfactored_head_rows);
   };
   RankSymbolic own;
-  [&]<std::size_t... k>(std::index_sequence<k...>) {
-    (deal(comm, std::get<k>(arrays(own)), [&](int rank) { return std::span(std::get<k>(arrays(plans[rank]))); }), ...);
-  }
-  (std::make_index_sequence<std::tuple_size_v<decltype(arrays(own))>>());
-  own.symbolic.tree.column_order = own.symbolic.tree.row_order;
+  const auto deal_arrays = [&]<std::size_t... k>(std::index_sequence<k...>) {
+    (deal(comm, std::get<k>(arrays_of(own)), [&](int rank) { return std::span(std::get<k>(arrays_of(shares[rank]))); }),
+     ...);
+  };
+  deal_arrays(std::make_index_sequence<std::tuple_size_v<decltype(arrays_of(own))>>());
+  own.subtrees.tree.column_order = own.subtrees.tree.row_order;
   return own;
 }
 

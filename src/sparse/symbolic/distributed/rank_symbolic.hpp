@@ -1,4 +1,5 @@
-// What one rank has to know of a plan that is mapped to several.
+// One rank's share of a symbolic factorization that is mapped to several ranks. "Whole" numbers and positions are those
+// of the symbolic factorization before it was cut.
 #pragma once
 
 #include "misc/comm/mpi/communicator.hpp"
@@ -7,12 +8,12 @@
 
 namespace frond {
 
-// Of a top front. The root of a subtree counts as a front without pivots on a grid of one rank.
+// A child of a top front. The root of a subtree has the shape of a front without pivots on a grid of one rank.
 struct TopChild {
-  FrontShape shape;
+  BlockCyclicShape shape;
   bool is_top;
-  Index own;       // where this rank has a part of it: its number among the rank's top fronts, or in its subtrees' plan
-  Offset landing;  // the start of its update rows in RankSymbolic::landings
+  Index own;  // its number in RankSymbolic::tops or in the subtrees; `none` if this rank has no part of it
+  Offset first_relative_index;  // where its update rows begin in RankSymbolic::relative_indices
 };
 
 // An entry of A in a top front, at a local row and column.
@@ -21,29 +22,41 @@ struct TopEntry {
 };
 
 struct TopFront {
-  FrontShape shape;
-  Index first_position;
-  Index first_child, end_child;
-  Index first_entry, end_entry;
+  Index whole_number;
+  BlockCyclicShape shape;
+  Index first_position;  // the whole position of its first pivot
+  Index first_head_row;  // on the head of its grid: where its rows begin in RankSymbolic::head_rows
+  Range children;        // its part of RankSymbolic::children
+  Range entries;         // its part of RankSymbolic::entries
 };
 
 struct RankSymbolic {
-  // Its subtrees. Their positions come first, then the top ones that they reach; the orders give the whole plan's.
-  SymbolicFactorization symbolic;
+  // The rank's subtrees form a symbolic factorization of their own. Its positions are their pivots and then, left
+  // unfactored, the pivots of top fronts that they update. Its row_order gives the whole position of each.
+  SymbolicFactorization subtrees;
   AssemblyMap assembly_map;
+  Array<Index> whole_numbers;  // the whole number of each front of the subtrees; they ascend
 
-  // The top fronts of which it has a part or a child, in the order that it takes them.
+  // The top fronts of which the rank has a part or a child, in the order that it takes them.
   Array<TopFront> tops;
   Array<TopChild> children;
-  Array<Index> landings;  // the row in the parent of each child's update rows
+  Array<Index> relative_indices;  // the row in the parent of each child's update rows
   Array<TopEntry> entries;
-  Array<Index> entry_sources;  // as in a scatter
+  Array<Index> entry_sources;  // the entry of the pattern for each of `entries`, as in AssemblyMap::sources
+
+  // In a solve, the head of a top front's grid holds all of that front's rows of x. This array has the whole position
+  // of each row of the fronts that the rank heads, one front after another.
+  Array<Index> head_rows;
+  // For each unfactored position of the subtrees, this array has the head row that eliminates it. Here the head rows
+  // of all the ranks are numbered together, in the order of the ranks.
+  Array<Index> unfactored_head_rows;
 };
 
+// Returns the share of each rank.
 std::vector<RankSymbolic> cut_for_ranks(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map,
                                         const Mapping& mapping, int ranks, int threads);
 
-// Collective. The first rank gives the plans of all.
-RankSymbolic deal_to_ranks(const Communicator& comm, const RankSymbolic* plans);
+// Sends each rank its share. The call is collective, and reads `shares` only on the first rank.
+RankSymbolic deal_to_ranks(const Communicator& comm, const RankSymbolic* shares);
 
 }  // namespace frond
