@@ -7,31 +7,32 @@ namespace frond {
 namespace {
 
 // Returns the order of the largest diagonal block.
-template <class T> Index widest_block(const SharedFront<T>& front) {
+template <class T> Index largest_block_order(const SharedFront<T>& front) {
   return std::min(front.shape.block, front.shape.pivots);
 }
 
 // Counts the scalars that Eliminator::factor_below needs on each thread.
 template <class T> Offset strip_size(const SharedFront<T>& front) {
-  return Offset{widest_block(front)} * best_strip_height<T>();
+  return Offset{largest_block_order(front)} * best_strip_height<T>();
 }
 
 // Counts the scalars that the Eliminators need: for a diagonal block, and then for the tiles under it.
 template <class T> Offset pivoting_size(const SharedFront<T>& front) {
-  const Offset for_diagonal = eliminator_workspace(PackedPanel<T>::padded(widest_block(front)), best_strip_height<T>());
+  const Offset for_diagonal =
+      eliminator_workspace(PackedPanel<T>::padded(largest_block_order(front)), best_strip_height<T>());
   return std::max(for_diagonal, front.threads * strip_size(front));
 }
 
 }  // namespace
 
 template <class T> Offset EliminationWorkspace<T>::host_size(const SharedFront<T>& front) {
-  const Index width = widest_block(front);
+  const Index width = largest_block_order(front);
   return TrailingWorkspace<T>::host_size(front) +
          PackedPanel<T>::size(front.method, width, width + front.row_axis.size()) + pivoting_size(front);
 }
 
 template <class T> void EliminationWorkspace<T>::reserve(const SharedFront<T>& front) {
-  const Index width = widest_block(front);
+  const Index width = largest_block_order(front);
   trailing.reserve(front);
   block_column.reserve(front.method, width, width + front.row_axis.size());
   frond::reserve(pivoting, pivoting_size(front));
