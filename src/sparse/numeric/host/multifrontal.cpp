@@ -1,5 +1,8 @@
 #include "sparse/numeric/host/multifrontal.hpp"
 
+#include "dense/host/tile_task.hpp"
+#include "sparse/numeric/status.hpp"
+
 namespace frond {
 
 template <class F>
@@ -52,15 +55,7 @@ template <class F> void HostMultifrontal<F>::reset(const PivotRules& rules) {
 template <class F> FactorStatus HostMultifrontal<F>::collect_status() const {
   Outcome all;
   for (const ThreadState& thread : threads_) all.include(thread.outcome);
-  const bool cholesky = memory_.method() == Method::cholesky;
-  const double unit_diagonal = symbolic_.fronts() > 0 ? 1 : 0;
-  return {.not_positive = first_not_positive_ < symbolic_.n() ? first_not_positive_.load() : none,
-          .null = all.null,
-          .failed = all.failed,
-          .growth = cholesky ? 0 : std::max({all.growth.multiplier, all.growth.entry, unit_diagonal}),
-          .definite = !cholesky && memory_.method() != Method::lu && all.growth.definite,
-          .smallest_pivot = all.growth.smallest_pivot,
-          .negative = all.growth.negative};
+  return status_of(all, memory_.method(), first_not_positive_ < symbolic_.n() ? first_not_positive_.load() : none);
 }
 
 template <class F> void HostMultifrontal<F>::PanelState::allocate(Index assembly_tiles, Index blocks) {
@@ -203,36 +198,24 @@ void HostMultifrontal<F>::run_tile_task(const ActiveFront& front, const Tiling& 
   if (panel_is_factored) front.assembler.form_update(tiling.assembly.tile(tiling.assembly.panel_tiles() + task));
 }
 
-// L(i, j) = (F(i, j) - sum over p < j of L(i, p) D(p) M(j, p)^T) M(j, j)^-T D(j)^-1, and M(i, j) likewise.
+// Runs the block elimination on tile (i, j), once that is assembled.
 template <class F>
 void HostMultifrontal<F>::factor_panel_tile(const ActiveFront& front, const Tiling& tiling, PanelState& panel, Index i,
                                             Index j) {
   const FrontBlocking& blocking = tiling.factor;
   const FrontBlocking& assembly = tiling.assembly;
-  const Tile tile{blocking[i], blocking[j]};
-  BlockRow& row = panel.rows[i];
-  const auto wait_for_tiles = [&](Index in_row_i, Index in_row_j) {
-    wait_for(row.finished_tiles, in_row_i);
-    wait_for(panel.rows[j].finished_tiles, in_row_j);
-  };
-
   const Index enclosing_tile =
-      assembly.tile_number(assembly.block_of(tile.rows.begin), assembly.block_of(tile.columns.begin));
+      assembly.tile_number(assembly.block_of(blocking[i].begin), assembly.block_of(blocking[j].begin));
   wait_for(panel.assembled[enclosing_tile], 1);
-  for (Index p = 0; p < j; ++p) {
-    wait_for_tiles(p + 1, p + 1);
-    if (panel.abandoned) break;
-    // F(i, j) -= L(i, p) D(p) M(j, p)^T
-    front.assembler.subtract_steps(tile, blocking[p], false);
-  }
-  wait_for_tiles(j, i == j ? j : j + 1);
-  if (!panel.abandoned) {
-    if (i == j)  // F(j, j) = L(j, j) D(j) M(j, j)^T
-      front.eliminator.factor_block(front.view(), tile.columns, row.outcome);
-    else  // L(i, j) = F(i, j) M(j, j)^-T D(j)^-1
-      front.eliminator.factor_below(front.view(), tile, row.outcome);
-    if (!test_pivots(front, row.outcome)) panel.abandoned = true;
-  }
+
+  const auto await_tiles = [&](Index block_row, Index count) {
+    wait_for(panel.rows[block_row].finished_tiles, count);
+    return !panel.abandoned;
+  };
+  BlockRow& row = panel.rows[i];
+  TileTask task(front.eliminator, front.view(), blocking, i, j, await_tiles, row.outcome);
+  const bool is_factored = !panel.abandoned && eliminate_by_blocks(task);
+  if (is_factored && !test_pivots(front, row.outcome)) panel.abandoned = true;
   ++row.finished_tiles;
 }
 
