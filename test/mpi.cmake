@@ -36,6 +36,17 @@ add_mpi_test(PinnedDevices 2 --bind-to none env OMP_PROC_BIND=spread $<TARGET_FI
 set_tests_properties(mpi.PinnedDevices/2 PROPERTIES PASS_REGULAR_EXPRESSION "\n1 +[^ ]+ +([2-9]|[1-9][0-9]+) ")
 add_mpi_test(Pinned 2 --bind-to none env OMP_PROC_BIND=spread $<TARGET_FILE:mpi_test> --gtest_filter=GuestRanks.*Cores)
 
+# This program links the internals, and checks the factors on ranks as the numeric suite checks a back end.
+add_executable(rank_factors_test mpi/rank_factors.cpp
+  "$<FILTER:$<TARGET_OBJECTS:conformance>,EXCLUDE,/conformance.cpp>")
+add_dependencies(rank_factors_test conformance)
+target_include_directories(rank_factors_test PRIVATE .)
+target_compile_options(rank_factors_test PRIVATE -O0)
+target_link_libraries(rank_factors_test PRIVATE frond_mpi_core frond_core LAPACK::LAPACK GTest::gtest)
+foreach(count 1 2 4 7)
+  add_mpi_test(RankFactors ${count} $<TARGET_FILE:rank_factors_test>)
+endforeach()
+
 add_executable(old_mpich_test mpi/old_mpich.cpp ../src/misc/array.cpp
   "$<FILTER:$<TARGET_OBJECTS:frond_mpi_core>,INCLUDE,/(device_buffers|communicator).cpp>")
 target_include_directories(old_mpich_test PRIVATE ../src)

@@ -1,0 +1,293 @@
+// The factors on ranks keep the contract of Factorization. Every rank runs every test, on the same data.
+#include "sparse/numeric/distributed/rank_factors.hpp"
+
+#include <cstring>
+#include <numeric>
+
+#include "dense/host/tile_operations.hpp"
+#include "numeric/trial.hpp"
+#include "sparse/numeric/host/host_factorization.hpp"
+
+namespace frond::test {
+namespace {
+
+constexpr PivotRules in_blocks{.tiny = 1e-5};
+constexpr PivotRules in_fronts{.whole_front = true, .threshold = 0.1, .tiny = 1e-5};
+
+// How the ranks are to work.
+struct RankSettings {
+  Index block_size = 3;
+  int threads = 1;
+  bool tiles_on_host = true;  // if false, the host stands in for a GPU, from which the panels must be fetched
+};
+
+// Returns a partition whose blocks grow with the rank, so that they match neither the subtrees nor the grids.
+Partition uneven_partition(const Communicator& comm, Offset total) {
+  const auto start = [&](Offset rank) { return total * rank * rank / (comm.size() * comm.size()); };
+  return {comm, start(comm.rank() + 1) - start(comm.rank())};
+}
+
+// Shows RankFactors as a Factorization of whole arrays, which every rank gives and gets.
+template <class F> class ReplicatedFactors final : public Factorization<F> {
+ public:
+  using MakeSubtrees = std::function<std::unique_ptr<Factorization<F>>(const RankSymbolic&)>;
+
+  ReplicatedFactors(const SymbolicFactorization& symbolic, AssemblyMap map, Method method, RankSettings settings,
+                    const MakeSubtrees& make_subtrees)
+      : entries_(uneven_partition(comm_, std::ssize(map.sources))), rows_(uneven_partition(comm_, symbolic.n())) {
+    // The entries will come in the order of the assembly map, and not in that of the pattern.
+    std::iota(map.sources.begin(), map.sources.end(), 0);
+    const Mapping mapping = map_to_ranks(symbolic, comm_.size(), settings.block_size);
+    const auto is_shared = [](const Mapping::Top& top) { return top.shape.grid.size() > 1; };
+    EXPECT_EQ(std::ranges::any_of(mapping.tops, is_shared), comm_.size() > 1);
+    const std::vector<RankSymbolic> shares = cut_for_ranks(symbolic, map, mapping, comm_.size(), 1);
+    factors_.emplace(comm_, deal_to_ranks(comm_, shares.data()), method, settings.threads, settings.tiles_on_host);
+    const RankSymbolic& own = factors_->symbolic();
+    factors_->allocate(own.subtrees.fronts() > 0 ? make_subtrees(own) : nullptr,
+                       make_host_tile_operations<F>(settings.threads), false, entries_, rows_);
+  }
+
+  bool accepts(const PivotRules& rules) const override { return factors_->accepts(rules); }
+  FactorStatus factor(const F* entries, const PivotRules& rules) override {
+    return factors_->factor(entries + entries_.first(), rules);
+  }
+  Pivots<F> pivots() const override {
+    Pivots<F> pivots = factors_->pivots();
+    replicate(pivots.rows);
+    replicate(pivots.columns);
+    replicate(pivots.states);
+    replicate(pivots.diagonal);
+    replicate(pivots.subdiagonal);
+    return pivots;
+  }
+  FrontFactors<F> front(Index front) const override {
+    FrontFactors<F> factors = factors_->front(front);
+    replicate(factors.l);
+    replicate(factors.m);
+    return factors;
+  }
+  void forward(F* x, Index columns, bool transposed) override {
+    factors_->forward(x + rows_.first() * columns, columns, transposed);
+    share_blocks(x, columns);
+  }
+  void backward(F* x, Index columns, bool transposed) override {
+    factors_->backward(x + rows_.first() * columns, columns, transposed);
+    share_blocks(x, columns);
+  }
+  void copy_update(Index /*root*/, Range /*rows*/, Range /*columns*/, F* /*to*/) const override {
+    ADD_FAILURE() << "the factors on ranks leave no position unfactored";
+  }
+
+ private:
+  template <class U> void replicate(std::vector<U>& items) const {
+    EXPECT_TRUE(comm_.rank() == 0 || items.empty());
+    broadcast_items(comm_, items);
+  }
+  void share_blocks(F* x, Index columns) const {
+    for (int rank = 0; rank < comm_.size(); ++rank)
+      comm_.broadcast(x + rows_.start(rank) * columns, (rows_.start(rank + 1) - rows_.start(rank)) * columns, rank);
+  }
+
+  Communicator comm_{MPI_COMM_WORLD};
+  Partition entries_, rows_;
+  std::optional<RankFactors<F>> factors_;
+};
+
+Subject on_ranks(RankSettings settings) {
+  const auto make = [=]<class F>(F, const SymbolicFactorization& symbolic, const AssemblyMap& map, Method method) {
+    return std::make_unique<ReplicatedFactors<F>>(symbolic, map, method, settings, [&](const RankSymbolic& own) {
+      return make_host_factorization<F>(own.subtrees, own.assembly_map, method, settings.threads);
+    });
+  };
+  return subject("Ranks", nullptr, make);
+}
+
+// Two levels of fronts are large enough to be shared, and have short last blocks.
+Shape two_levels() { return {{{9, 2}, {12, 2}, {17, 6}, {11, 5}, {8, 5}, {20, 6}, {23, none}}}; }
+
+// Each method is tried in real and in complex arithmetic, and each scalar type with some method.
+template <class Body> void for_each_variant(Body body) {
+  constexpr std::array<Variant, 7> variants{{{Method::cholesky, false, false},
+                                             {Method::cholesky, true, true},
+                                             {Method::ldlt, false, false},
+                                             {Method::ldlt, true, false},
+                                             {Method::ldlh, true, false},
+                                             {Method::lu, false, true},
+                                             {Method::lu, true, false}}};
+  for (const Variant variant : variants) {
+    SCOPED_TRACE(testing::Message() << "method " << int(variant.method) << (variant.complex ? ", complex" : ", real"));
+    body(variant);
+  }
+}
+
+// Checks L D M^T = P A Q, and each triangular solve by itself.
+void check_factors(const Trial& trial, Variant variant) {
+  const ExplicitFactors factors = trial.explicit_factors();
+  trial.check_product(factors);
+  for (const Index columns : {1, 5}) {
+    trial.check_triangular_solves(factors, columns, false);
+    if (variant.method == Method::lu) trial.check_triangular_solves(factors, columns, true);
+  }
+}
+
+bool same_bits(const Vectors& x, const Vectors& y) {
+  return x.size() == y.size() && std::memcmp(x.data(), y.data(), x.size() * sizeof(Number)) == 0;
+}
+
+TEST(RankFactors, KeepTheFormWithPivotsInTheirOrder) {
+  for_each_variant([](Variant variant) {
+    const bool cholesky = variant.method == Method::cholesky;
+    const Problem problem(two_levels(), variant, cholesky ? Diagonal::dominant : Diagonal::alternating);
+    Trial trial(on_ranks({.tiles_on_host = variant.complex}), problem);
+    const FactorStatus status = trial.factor(in_blocks);
+    ASSERT_EQ(status.not_positive, none);
+    EXPECT_EQ(status.null + status.failed, 0);
+    check_factors(trial, variant);
+  });
+}
+
+TEST(RankFactors, KeepTheFormWithPivotingInsideBlocks) {
+  for_each_variant([](Variant variant) {
+    if (variant.method == Method::cholesky) return;
+    const Problem problem(two_levels(), variant, Diagonal::paired);
+    Trial trial(on_ranks({.block_size = 4}), problem);
+    EXPECT_EQ(trial.factor({.threshold = 0.25, .tiny = in_blocks.tiny}).null, 0);
+    const Pivots<Number>& pivots = trial.pivots();
+    const Index last = problem.pattern.n - 1;
+    if (variant.method == Method::lu)
+      EXPECT_NE(pivots.rows[last - 1], pivots.columns[last - 1]);
+    else
+      EXPECT_EQ(pivots.states[last - 1], PivotState::pair_second);
+    check_factors(trial, variant);
+  });
+}
+
+// A weak diagonal makes the blocks fail, so that ScaLAPACK or the head of a grid must factor the panel.
+TEST(RankFactors, KeepTheFormWithPivotingOverWholeFronts) {
+  for_each_variant([](Variant variant) {
+    if (variant.method == Method::cholesky) return;
+    const Problem problem(two_levels(), variant, Diagonal::weak);
+    Trial trial(on_ranks({.threads = 2, .tiles_on_host = variant.complex}), problem);
+    ASSERT_LT(trial.factor(in_fronts).growth, HUGE_VAL);
+    check_factors(trial, variant);
+  });
+}
+
+// These blocks are several strips high, and the rows under them are divided among threads.
+TEST(RankFactors, KeepTheFormWithLargeBlocks) {
+  for (const Variant variant : {Variant{Method::ldlh, true, false}, Variant{Method::lu, false, false}}) {
+    const Problem problem({{{30, 1}, {450, none}}}, variant, Diagonal::paired);
+    Trial trial(on_ranks({.block_size = 38, .threads = 2}), problem);
+    EXPECT_EQ(trial.factor({.threshold = 0.25, .tiny = in_blocks.tiny}).null, 0);
+    trial.check_product(trial.explicit_factors());
+    trial.check_solve(3);
+  }
+}
+
+// The tiny rows, and some pivots of the weak diagonal, are dropped when they already have entries in L.
+TEST(RankFactors, DroppedStepsHaveUnitRowsAndColumns) {
+  for_each_variant([](Variant variant) {
+    if (variant.method == Method::cholesky) return;
+    Problem problem(two_levels(), variant, Diagonal::weak);
+    const Pattern& pattern = problem.pattern;
+    for (const Index row : {5, 30, 65, 89, 90})
+      for (Index k = pattern.starts[row]; k < pattern.starts[row + 1]; ++k) {
+        problem.values[k] *= 0x1p-12;
+        problem.values[pattern.mirror()[k]] *= 0x1p-12;
+      }
+    Trial trial(on_ranks({}), problem);
+    ASSERT_GE(trial.factor({.tiny = 0.6}).null, 5);
+    ExplicitFactors factors = trial.explicit_factors();
+    trial.check_product(factors);
+    for (const bool transposed : {false, true}) {
+      if (transposed && variant.method != Method::lu) break;
+      trial.check_triangular_solves(factors, 2, transposed);
+      ExplicitFactors used = factors;
+      if (transposed) used.transpose();
+      for (const auto& [row, column, value] : used.l)
+        EXPECT_TRUE(row == column || !(used.dropped[row] || used.dropped[column])) << row << ", " << column;
+      const Vectors b = trial.random_vectors(1, 1);
+      const Vectors y = trial.forward(b, transposed);
+      for (Index step = 0; step < problem.pattern.n; ++step)
+        EXPECT_TRUE(!used.dropped[step] || y[step] == b[used.rows[step]]) << "dropped step " << step;
+    }
+  });
+}
+
+TEST(RankFactors, NothingButXPassesFromForwardToBackward) {
+  for_each_variant([](Variant variant) {
+    const bool cholesky = variant.method == Method::cholesky;
+    const bool transposed = variant.method == Method::lu;
+    const Problem problem(two_levels(), variant, cholesky ? Diagonal::dominant : Diagonal::paired);
+    Trial trial(on_ranks({.block_size = 4}), problem);
+    trial.factor({.threshold = 0.25, .tiny = in_blocks.tiny});
+    const Vectors b1 = trial.random_vectors(1, 1);
+    const Vectors b2 = trial.random_vectors(4, 2);
+    const Vectors x1 = trial.backward(trial.forward(b1));
+    const Vectors x2 = trial.backward(trial.forward(b2, transposed), transposed);
+
+    const Vectors y1 = trial.forward(b1);
+    const Vectors y2 = trial.forward(b2, transposed);
+    EXPECT_TRUE(same_bits(trial.backward(y1), x1));
+    EXPECT_TRUE(same_bits(trial.backward(y2, transposed), x2));
+    EXPECT_TRUE(same_bits(trial.backward(y1), x1));
+    trial.check_solve(2, transposed);
+  });
+}
+
+TEST(RankFactors, CholeskyReportsTheFirstPivotThatIsNotPositive) {
+  for (const Index position : {4, 31, 90}) {
+    Problem problem(two_levels(), {Method::cholesky, false, false}, Diagonal::dominant);
+    const Number positive = problem.diagonal(position);
+    problem.diagonal(position) = -1;
+    Trial trial(on_ranks({}), problem);
+    EXPECT_EQ(trial.factor(in_blocks).not_positive, position);
+    problem.diagonal(position) = positive;
+    ASSERT_EQ(trial.factor(in_blocks).not_positive, none);
+    trial.check_solve(1);
+  }
+}
+
+// Subtrees that answer only whether they accept some rules. They refuse whole fronts if they hold position zero.
+class ChoosySubtrees final : public Factorization<double> {
+ public:
+  explicit ChoosySubtrees(const RankSymbolic& own) : is_choosy_(own.subtrees.tree.row_order[0] == 0) {}
+
+  bool accepts(const PivotRules& rules) const override { return !(is_choosy_ && rules.whole_front); }
+  FactorStatus factor(const double* /*entries*/, const PivotRules& /*rules*/) override { return {}; }
+  Pivots<double> pivots() const override { return {}; }
+  FrontFactors<double> front(Index /*front*/) const override { return {}; }
+  void forward(double* /*x*/, Index /*columns*/, bool /*transposed*/) override {}
+  void backward(double* /*x*/, Index /*columns*/, bool /*transposed*/) override {}
+  void copy_update(Index /*root*/, Range /*rows*/, Range /*columns*/, double* /*to*/) const override {}
+
+ private:
+  bool is_choosy_;
+};
+
+TEST(RankFactors, RulesThatOneRankRefusesAreRefusedOnAll) {
+  Shape shape = two_levels();
+  shape.fronts[0].pivots = 2;  // so small a front is never shared
+  const Problem problem(shape, {Method::ldlt, false, false}, Diagonal::dominant);
+  const SymbolicFactorization symbolic = symbolic_factorization(problem.pattern, problem.tree, 1);
+  const ReplicatedFactors<double> factors(
+      symbolic, make_assembly_map(problem.pattern, symbolic, true, 1), Method::ldlt, {},
+      [](const RankSymbolic& own) { return std::make_unique<ChoosySubtrees>(own); });
+  EXPECT_TRUE(factors.accepts(in_blocks));
+  EXPECT_FALSE(factors.accepts(in_fronts));
+}
+
+}  // namespace
+}  // namespace frond::test
+
+int main(int argc, char** argv) {
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank > 0) GTEST_FLAG_SET(brief, true);
+  testing::InitGoogleTest(&argc, argv);
+  const int result = RUN_ALL_TESTS();
+  MPI_Finalize();
+  return result;
+}
