@@ -74,6 +74,10 @@ template <class F> class ReplicatedFactors final : public Factorization<F> {
     factors_->backward(x + rows_.first() * columns, columns, transposed);
     share_blocks(x, columns);
   }
+  void solve(F* x, Index columns, bool transposed) {
+    factors_->solve(x + rows_.first() * columns, columns, transposed);
+    share_blocks(x, columns);
+  }
   void copy_update(Index /*root*/, Range /*rows*/, Range /*columns*/, F* /*to*/) const override {
     ADD_FAILURE() << "the factors on ranks leave no position unfactored";
   }
@@ -233,6 +237,30 @@ TEST(RankFactors, NothingButXPassesFromForwardToBackward) {
     EXPECT_TRUE(same_bits(trial.backward(y1), x1));
     trial.check_solve(2, transposed);
   });
+}
+
+TEST(RankFactors, AWholeSolveHasTheBitsOfItsTwoHalves) {
+  const Problem problem(two_levels(), {Method::lu, false, false}, Diagonal::weak);
+  const SymbolicFactorization symbolic = symbolic_factorization(problem.pattern, problem.tree, 1);
+  const AssemblyMap map = make_assembly_map(problem.pattern, symbolic, false, 1);
+  ReplicatedFactors<double> factors(symbolic, map, Method::lu, {}, [](const RankSymbolic& own) {
+    return make_host_factorization<double>(own.subtrees, own.assembly_map, Method::lu, 1);
+  });
+  std::vector<double> entries;
+  entries.reserve(map.sources.size());
+  for (const Index k : map.sources) entries.push_back(problem.values[k].real());
+  factors.factor(entries.data(), in_fronts);
+
+  constexpr Index columns = 3;
+  for (const bool transposed : {false, true}) {
+    std::vector<double> whole(Offset{symbolic.n()} * columns);
+    std::iota(whole.begin(), whole.end(), 1);
+    std::vector<double> halves = whole;
+    factors.solve(whole.data(), columns, transposed);
+    factors.forward(halves.data(), columns, transposed);
+    factors.backward(halves.data(), columns, transposed);
+    EXPECT_EQ(whole, halves);
+  }
 }
 
 TEST(RankFactors, CholeskyReportsTheFirstPivotThatIsNotPositive) {

@@ -191,27 +191,43 @@ template <class T> auto RankFactors<T>::prepare_to_solve(Index columns) -> Solve
   return {data, data + factored * columns, data + in_subtrees * columns, data + all * columns};
 }
 
-// Besides the messages of the top fronts, each solve makes three exchanges: x goes to the ranks that eliminate it, the
-// subtrees' unfactored rows pass to or from the heads of the top fronts, and x goes back.
-template <class T> void RankFactors<T>::forward(T* x, Index columns, bool transposed) {
-  const SolveRows rows = prepare_to_solve(columns);
+// Takes x by position from the caller, and leaves L^-1 P x in the pivot rows of the workspace.
+template <class T> void RankFactors<T>::fetch_and_forward(const T* x, SolveRows rows, Index columns, bool transposed) {
   std::fill(rows.unfactored, rows.end, T(0));
   to_pivots_.fetch(x, rows.subtrees);
   if (subtrees_) subtrees_->forward(rows.subtrees, columns, transposed);
   comm_.agree();
   const auto add_subtrees = [&] { to_unfactored_.accumulate(rows.unfactored, rows.heads); };
   tops_.forward(rows.heads, columns, transposed, std::ref(add_subtrees));
+}
+
+// Solves backward on the pivot rows of the workspace, and gives the caller the solution.
+template <class T> void RankFactors<T>::backward_and_deliver(SolveRows rows, T* x, Index columns, bool transposed) {
+  tops_.backward(rows.heads, columns, transposed);
+  to_unfactored_.fetch(rows.heads, rows.unfactored);
+  if (subtrees_) subtrees_->backward(rows.subtrees, columns, transposed);
+  comm_.agree();
+  to_pivots_.deliver(rows.subtrees, x);
+}
+
+// Besides the messages of the top fronts, a triangular solve makes three exchanges: x goes to the ranks that eliminate
+// it, the subtrees' unfactored rows pass to or from the heads of the top fronts, and x goes back.
+template <class T> void RankFactors<T>::forward(T* x, Index columns, bool transposed) {
+  const SolveRows rows = prepare_to_solve(columns);
+  fetch_and_forward(x, rows, columns, transposed);
   to_pivots_.deliver(rows.subtrees, x);
 }
 
 template <class T> void RankFactors<T>::backward(T* x, Index columns, bool transposed) {
   const SolveRows rows = prepare_to_solve(columns);
   to_pivots_.fetch(x, rows.subtrees);
-  tops_.backward(rows.heads, columns, transposed);
-  to_unfactored_.fetch(rows.heads, rows.unfactored);
-  if (subtrees_) subtrees_->backward(rows.subtrees, columns, transposed);
-  comm_.agree();
-  to_pivots_.deliver(rows.subtrees, x);
+  backward_and_deliver(rows, x, columns, transposed);
+}
+
+template <class T> void RankFactors<T>::solve(T* x, Index columns, bool transposed) {
+  const SolveRows rows = prepare_to_solve(columns);
+  fetch_and_forward(x, rows, columns, transposed);
+  backward_and_deliver(rows, x, columns, transposed);
 }
 
 #define INSTANTIATE(T) template class RankFactors<T>;

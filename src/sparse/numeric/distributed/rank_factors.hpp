@@ -38,6 +38,8 @@ template <class T> class RankFactors {
   // x is this rank's block of the rows, which are numbered by position or by step.
   void forward(T* x, Index columns, bool transposed);
   void backward(T* x, Index columns, bool transposed);
+  // Gives the bits of `forward` and then `backward`, but leaves x on the ranks that eliminate it between the two.
+  void solve(T* x, Index columns, bool transposed);
 
  private:
   // The parts of the workspace of a solve, which lie in this order.
@@ -52,6 +54,8 @@ template <class T> class RankFactors {
   Index number_in_subtrees(Index front) const;
   Array<Index> positions_of_front(Index front) const;
   SolveRows prepare_to_solve(Index columns);
+  void fetch_and_forward(const T* x, SolveRows rows, Index columns, bool transposed);
+  void backward_and_deliver(SolveRows rows, T* x, Index columns, bool transposed);
 
   const Communicator& comm_;
   RankSymbolic symbolic_;
