@@ -30,15 +30,11 @@ void FrontAssembler<F>::assemble_panel(Tile tile, const AssemblyMap& assembly_ma
 }
 
 template <class F> void FrontAssembler<F>::form_update(Tile tile) const {
-  subtract_steps(tile, {0, front_.pivots}, true);
+  for (int side = 0; side < front_.sides(); ++side)
+    kernels_.subtract_product(front_.update[side], tile, front_, side, {0, front_.pivots}, true);
   add_children(tile);
   // Slices go to the panels that eliminate their columns, so the only update matrix to take any is a root's.
   if (storage_of(index_) == UpdateStorage::permanent) add_slices(tile);
-}
-
-template <class F> void FrontAssembler<F>::subtract_steps(Tile tile, Range steps, bool overwrite) const {
-  for (int side = 0; side < front_.sides(); ++side)
-    kernels_.subtract_product(front_.part(side, tile), tile, front_, side, without_padding(steps), overwrite);
 }
 
 template <class F> void FrontAssembler<F>::store_slices() const {

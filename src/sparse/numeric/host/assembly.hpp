@@ -31,9 +31,6 @@ template <class F> class FrontAssembler {
   // update(tile) = -L(rows, :) D M(columns, :)^T + the descendants' updates. The panel must be factored.
   void form_update(Tile tile) const;
 
-  // tile -= L(rows, steps) D M(columns, steps)^T on each side, starting from zero if `overwrite`.
-  void subtract_steps(Tile tile, Range steps, bool overwrite) const;
-
   // Copies the finished update matrix from the stack to the main array, if it is stored as slices.
   void store_slices() const;
 
