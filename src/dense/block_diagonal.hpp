@@ -37,14 +37,14 @@ void invert_pivots(const BlockDiagonal<F>& d, Range steps, bool hermitian, const
 template <class F> bool is_positive(F pivot) { return real_part(pivot) > 0 && pivot == F(real_part(pivot)); }
 
 // What is measured in part of the factors. Magnitudes are rough ones, and are infinite if an entry is not finite.
-struct Growth {
+struct FactorStatistics {
   double multiplier = 0;                   // the largest magnitude in L
   double entry = 0;                        // the largest magnitude in D M^T
   bool definite = true;                    // whether every pivot is a positive 1x1
   double smallest_pivot = ordinary_pivot;  // the least pivot_size, if any is smaller
   Index negative = 0;                      // the count of negative eigenvalues of D
 
-  void include(const Growth& other) {
+  void include(const FactorStatistics& other) {
     multiplier = std::max(multiplier, other.multiplier);
     entry = std::max(entry, other.entry);
     definite = definite && other.definite;
@@ -54,16 +54,16 @@ struct Growth {
 };
 
 // The result of eliminating some pivots. Threads and ranks each gather their own, and these are merged at the end.
-struct Outcome {
-  Growth growth;
+struct EliminationOutcome {
+  FactorStatistics statistics;
   Index not_positive = none;  // the step at which Cholesky failed
   Index null = 0;             // the count of steps in PivotState::null
   Index failed = 0;           // the count of steps in PivotState::failed
   bool pivoted = false;       // false if all the pivots are 1x1 and were taken in their given order
 
   // Merges all but `not_positive`, which has a meaning only in its own front.
-  void include(const Outcome& other) {
-    growth.include(other.growth);
+  void include(const EliminationOutcome& other) {
+    statistics.include(other.statistics);
     pivoted = pivoted || other.pivoted;
     null += other.null;
     failed += other.failed;
@@ -74,14 +74,14 @@ struct Outcome {
     const PivotState state = d.states[j];
     null += state == PivotState::null;
     failed += state == PivotState::failed;
-    growth.include({multiplier, entry, state == PivotState::single && is_positive(d.diagonal[j]),
-                    pivot_size(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1),
-                    negative_eigenvalues(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1)});
+    statistics.include({multiplier, entry, state == PivotState::single && is_positive(d.diagonal[j]),
+                        pivot_size(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1),
+                        negative_eigenvalues(state, d.diagonal[j], d.subdiagonal + j, d.diagonal + j + 1)});
   }
 
   // Tells whether pivots that were chosen inside diagonal blocks pass the test against their whole columns too.
   bool is_stable(const PivotRules& rules) const {
-    return null + failed == 0 && growth.multiplier * rules.threshold <= 1;
+    return null + failed == 0 && statistics.multiplier * rules.threshold <= 1;
   }
 };
 

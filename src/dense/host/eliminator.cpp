@@ -8,7 +8,7 @@
 namespace frond {
 namespace {
 
-template <class F> void reset_order(const Front<F>& front, Range steps) {
+template <class F> void reset_order(const HostFront<F>& front, Range steps) {
   for (Index* order : front.order) std::iota(order + steps.begin, order + steps.end, steps.begin);
 }
 
@@ -36,29 +36,31 @@ void permute_rows(const Strips<F>& side, const Index* order, Range rows, Range c
 
 }  // namespace
 
-template <class F> void Eliminator<F>::factor_block(const Front<F>& front, Range block, Outcome& outcome) const {
+template <class F>
+void Eliminator<F>::factor_block(const HostFront<F>& front, Range block, EliminationOutcome& outcome) const {
   reset_order(front, without_padding(block));
   const auto tiny = Real<F>(rules_.tiny);
-  Growth measured;
+  FactorStatistics measured;
   if (front.method == Method::cholesky) {
     const Index reached = kernels_.eliminate(front, block, tiny, measured);
     if (reached < block.end) outcome.not_positive = reached;
-    outcome.growth.include({.smallest_pivot = measured.smallest_pivot});
+    outcome.statistics.include({.smallest_pivot = measured.smallest_pivot});
     return;
   }
 
   back_up_block(front, block, Backup::save);
   const Index reached = kernels_.eliminate(front, block, tiny, measured);
   if (reached == block.end && measured.multiplier * rules_.threshold <= 1) {
-    outcome.growth.include(measured);
+    outcome.statistics.include(measured);
     return;
   }
   back_up_block(front, block, Backup::restore);
-  Crew alone;
+  SharedLoop alone;
   PivotedPanel<F>(kernels_, front, {block, block}, workspace_.data(), alone).factor(rules_, outcome);
 }
 
-template <class F> void Eliminator<F>::factor_below(const Front<F>& front, Tile tile, Outcome& outcome) const {
+template <class F>
+void Eliminator<F>::factor_below(const HostFront<F>& front, Tile tile, EliminationOutcome& outcome) const {
   const Range steps = without_padding(tile.columns);
   const Index height = front.height();
   for (int side = 0; side < front.sides(); ++side) {
@@ -73,11 +75,11 @@ template <class F> void Eliminator<F>::factor_below(const Front<F>& front, Tile 
         std::copy_n(permuted, steps.size() * height, strip);
       }
     }
-    kernels_.eliminate_below(front, side, tile, outcome.growth);
+    kernels_.eliminate_below(front, side, tile, outcome.statistics);
   }
 }
 
-template <class F> void Eliminator<F>::reorder_left(const Front<F>& front, Range block) const {
+template <class F> void Eliminator<F>::reorder_left(const HostFront<F>& front, Range block) const {
   for (int side = 0; side < front.sides(); ++side) {
     if (!is_reordered(front.order[side], block)) continue;
     // The workspace is sure to hold as many columns as the block has rows.
@@ -88,17 +90,18 @@ template <class F> void Eliminator<F>::reorder_left(const Front<F>& front, Range
   }
 }
 
-template <class F> void Eliminator<F>::factor_panel(const Front<F>& front, Crew& crew, Outcome& outcome) const {
+template <class F>
+void Eliminator<F>::factor_panel(const HostFront<F>& front, SharedLoop& loop, EliminationOutcome& outcome) const {
   const Tile panel{{front.first_row(), front.rows}, {front.first_row(), front.pivots}};
   const auto needed = std::size_t(PivotedPanel<F>::workspace(panel, front.height()));
   Array<F> larger(needed > workspace_.size() ? needed : 0);
   reset_order(front, {0, front.pivots});
-  PivotedPanel<F>(kernels_, front, panel, larger.empty() ? workspace_.data() : larger.data(), crew)
+  PivotedPanel<F>(kernels_, front, panel, larger.empty() ? workspace_.data() : larger.data(), loop)
       .factor(rules_, outcome);
 }
 
 // Copies a diagonal block to the workspace, or back from it.
-template <class F> void Eliminator<F>::back_up_block(const Front<F>& front, Range block, Backup direction) const {
+template <class F> void Eliminator<F>::back_up_block(const HostFront<F>& front, Range block, Backup direction) const {
   const Index first = std::max(block.begin, 0);
   const Index height = front.height();
   F* saved = workspace_.data();

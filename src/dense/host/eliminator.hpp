@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "dense/host/crew.hpp"
 #include "dense/host/kernels.hpp"
+#include "dense/host/shared_loop.hpp"
 
 namespace frond {
 
@@ -20,26 +20,26 @@ template <class F> class Eliminator {
       : kernels_(kernels), rules_(rules), workspace_(workspace) {}
 
   // Factors a diagonal block: in its given order if that passes the threshold, otherwise with pivoting inside it.
-  void factor_block(const Front<F>& front, Range block, Outcome& outcome) const;
+  void factor_block(const HostFront<F>& front, Range block, EliminationOutcome& outcome) const;
 
   // Turns a tile under a factored block into its part of L and M. This needs a workspace of only one strip of the tile.
-  void factor_below(const Front<F>& front, Tile tile, Outcome& outcome) const;
+  void factor_below(const HostFront<F>& front, Tile tile, EliminationOutcome& outcome) const;
 
   // Subtracts L(rows, block) D(block) M(columns, block)^T from a tile of the panel, and likewise on the other side.
-  void update_tile(const Front<F>& front, Tile tile, Range block) const {
+  void update_tile(const HostFront<F>& front, Tile tile, Range block) const {
     for (int side = 0; side < front.sides(); ++side)
       kernels_.subtract_product(front.panel[side], tile, front, side, without_padding(block), false);
   }
 
   // Permutes the rows to the left of a factored block as it permuted its own. No update may still need them.
-  void reorder_left(const Front<F>& front, Range block) const;
+  void reorder_left(const HostFront<F>& front, Range block) const;
 
   // Factors the assembled panel with pivoting over all of it. Allocates a copy if the workspace cannot hold one.
-  void factor_panel(const Front<F>& front, Crew& crew, Outcome& outcome) const;
+  void factor_panel(const HostFront<F>& front, SharedLoop& loop, EliminationOutcome& outcome) const;
 
  private:
   enum class Backup { save, restore };
-  void back_up_block(const Front<F>& front, Range block, Backup direction) const;
+  void back_up_block(const HostFront<F>& front, Range block, Backup direction) const;
 
   const Kernels<F>& kernels_;
   const PivotRules& rules_;

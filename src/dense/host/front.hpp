@@ -18,7 +18,7 @@ constexpr int sides_of(Method method) { return method == Method::lu ? 2 : 1; }
 // Rows are numbered from the first pivot. The first strip is padded with rows of zeros, which have negative numbers, so
 // that the update rows begin a strip. What lies above the diagonal has no meaning, except that L and M hold zeros on
 // the diagonal and above it in its strip.
-template <class F> struct Front {
+template <class F> struct HostFront {
   Method method;
   Index pivots;
   Index rows;

@@ -69,7 +69,7 @@ template <class F> class PackedPanel {
     }
   }
 
-  const Front<F>& front() const { return front_; }
+  const HostFront<F>& front() const { return front_; }
   PivotSteps<F>& steps() { return steps_; }
   // Returns the pivot rows, with their padding, as the Eliminator names a block.
   Range pivot_block() const { return {front_.first_row(), front_.pivots}; }
@@ -79,7 +79,7 @@ template <class F> class PackedPanel {
   }
 
  private:
-  Front<F> front_{};
+  HostFront<F> front_{};
   Array<F> scalars_;
   PivotSteps<F> steps_;
 };

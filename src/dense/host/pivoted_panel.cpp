@@ -13,8 +13,9 @@ constexpr Index piece_columns = 96;
 }  // namespace
 
 template <class F>
-PivotedPanel<F>::PivotedPanel(const Kernels<F>& kernels, const Front<F>& front, Tile tile, F* workspace, Crew& crew)
-    : kernels_(kernels), front_(front), tile_(tile), crew_(crew) {
+PivotedPanel<F>::PivotedPanel(const Kernels<F>& kernels, const HostFront<F>& front, Tile tile, F* workspace,
+                              SharedLoop& loop)
+    : kernels_(kernels), front_(front), tile_(tile), loop_(loop) {
   const Offset step = leading(tile, front.height());
   const Offset size = step * tile.columns.size();
   for (int side = 0; side < 2; ++side)
@@ -22,7 +23,7 @@ PivotedPanel<F>::PivotedPanel(const Kernels<F>& kernels, const Front<F>& front, 
   search_workspace_ = workspace + 2 * size;
 }
 
-template <class F> void PivotedPanel<F>::factor(const PivotRules& rules, Outcome& outcome) const {
+template <class F> void PivotedPanel<F>::factor(const PivotRules& rules, EliminationOutcome& outcome) const {
   const Range all = without_padding(tile_.columns);
   const Index first = all.begin;
   const Panel<F> panel{copy_[0].at(first, first),
@@ -60,7 +61,7 @@ template <class F> void PivotedPanel<F>::factor(const PivotRules& rules, Outcome
 template <class F> template <class Body> void PivotedPanel<F>::for_each_piece(Range columns, Body body) const {
   const Index top = strip_of(columns.begin);
   const Index down = ceil_div(tile_.rows.end - top, piece_rows);
-  crew_.for_each(down * ceil_div(columns.end - top, piece_columns), none, [&](Index piece, int /*thread*/) {
+  loop_.for_each(down * ceil_div(columns.end - top, piece_columns), none, [&](Index piece, int /*thread*/) {
     const Index column = top + piece / down * piece_columns;
     const Index row = column + piece % down * piece_rows;
     if (row < tile_.rows.end)
@@ -80,7 +81,7 @@ template <class F> void PivotedPanel<F>::load(Tile piece) const {
 }
 
 // Inverts the new pivots, counts them, and measures their columns.
-template <class F> void PivotedPanel<F>::record(Range steps, Outcome& outcome) const {
+template <class F> void PivotedPanel<F>::record(Range steps, EliminationOutcome& outcome) const {
   invert_pivots(front_.d, steps, front_.conjugates(), front_.inverse);
   for (Index j = steps.begin; j < steps.end; ++j) {
     const Index count = tile_.rows.end - j;
@@ -97,8 +98,8 @@ template <class F> void PivotedPanel<F>::store(Tile piece) const {
   const Index first = steps.begin;
   for (int side = 0; side < front_.sides(); ++side) {
     for (Index row = piece.rows.begin; row < piece.rows.end; row += height) {
-      const Rows<F> to{front_.panel[side].at(row, first), height};
-      const Rows<F> from{copy_[side].at(row, first), copy_[side].step};
+      const IndexedRows<F> to{front_.panel[side].at(row, first), height};
+      const IndexedRows<F> from{copy_[side].at(row, first), copy_[side].step};
       const Range columns{0, std::min(steps.end, row + height) - first};
       if (side == 0)
         kernels_.copy_rows(to, from, columns, height);

@@ -13,9 +13,9 @@ template <class F> class PivotedPanel {
   static Offset workspace(Tile tile, Index height) { return 2 * leading(tile, height) * (tile.columns.size() + 1); }
 
   // The tile must begin on the diagonal.
-  PivotedPanel(const Kernels<F>& kernels, const Front<F>& front, Tile tile, F* workspace, Crew& crew);
+  PivotedPanel(const Kernels<F>& kernels, const HostFront<F>& front, Tile tile, F* workspace, SharedLoop& loop);
 
-  void factor(const PivotRules& rules, Outcome& outcome) const;
+  void factor(const PivotRules& rules, EliminationOutcome& outcome) const;
 
  private:
   // The copy's leading dimension is an odd number of strips, so that a row does not fall into a few sets of the cache.
@@ -23,14 +23,14 @@ template <class F> class PivotedPanel {
 
   template <class Body> void for_each_piece(Range columns, Body body) const;
   void load(Tile piece) const;
-  void record(Range steps, Outcome& outcome) const;
+  void record(Range steps, EliminationOutcome& outcome) const;
   void store(Tile piece) const;
   Index strip_of(Index row) const { return row - (row - tile_.rows.begin) % front_.height(); }
 
   const Kernels<F>& kernels_;
-  const Front<F>& front_;
+  const HostFront<F>& front_;
   Tile tile_;
-  Crew& crew_;
+  SharedLoop& loop_;
   Strips<F> copy_[2];    // Panel::lower and Panel::upper
   F* search_workspace_;  // Panel::workspace
 };

@@ -46,7 +46,7 @@ struct Tile {
 
 // A view of a row-major matrix, such as a block of right-hand sides. Row i is the indices[i]-th in memory or, without
 // indices, the i-th.
-template <class F> struct Rows {
+template <class F> struct IndexedRows {
   F* data = nullptr;
   Offset step = 0;  // the distance from one row to the next
   const Index* indices = nullptr;

@@ -28,7 +28,7 @@ template <class T> class HostTileOperations final : public TileOperationsOn<T, H
     constexpr Index tile_rows = 12 * trapezoid_grain;
     const Range steps{0, update.depth};
     const Index left_start = round_up(update.columns, height_);
-    Front<T> operands{Method::ldlt};
+    HostFront<T> operands{Method::ldlt};
     operands.panel[0] = Strips<T>::rectangle(operands_.data(), height_, update.depth, 0, 0);
     operands.d = {states_.data(), ones_.data(), ones_.data()};
     parallel_ranges(threads_, update.columns, tile_rows, [&](Index begin, Index end, int /*thread*/) {

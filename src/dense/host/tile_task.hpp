@@ -10,8 +10,8 @@ namespace frond {
 // waits until the first `count` tiles of a block row are finished, and returns false if the front has been given up.
 template <class F, class Blocks, class Await> class TileTask {
  public:
-  TileTask(const Eliminator<F>& eliminator, const Front<F>& front, const Blocks& blocks, Index i, Index j, Await await,
-           Outcome& outcome)
+  TileTask(const Eliminator<F>& eliminator, const HostFront<F>& front, const Blocks& blocks, Index i, Index j,
+           Await await, EliminationOutcome& outcome)
       : eliminator_(eliminator),
         front_(front),
         blocks_(blocks),
@@ -37,12 +37,12 @@ template <class F, class Blocks, class Await> class TileTask {
 
  private:
   const Eliminator<F>& eliminator_;
-  const Front<F>& front_;
+  const HostFront<F>& front_;
   const Blocks& blocks_;
   Index i_, j_;
   Tile tile_;
   Await await_;
-  Outcome& outcome_;
+  EliminationOutcome& outcome_;
 };
 
 }  // namespace frond

@@ -13,17 +13,18 @@ bool pivots_in_whole_front(Method method, const PivotRules& rules) {
 }
 
 // Factors a panel with pivoting over all of it. One thread searches, and the others help to apply its steps.
-template <class T> Outcome factor_with_threads(const Eliminator<T>& eliminator, const Front<T>& panel, int threads) {
-  Outcome outcome;
-  Crew crew;
+template <class T>
+EliminationOutcome factor_with_threads(const Eliminator<T>& eliminator, const HostFront<T>& panel, int threads) {
+  EliminationOutcome outcome;
+  SharedLoop loop;
   std::atomic<Index> done = 0;
   const TeamSize team(threads);
 #pragma omp parallel num_threads(team.threads())
   if (omp_get_thread_num() == 0) {
-    eliminator.factor_panel(panel, crew, outcome);
+    eliminator.factor_panel(panel, loop, outcome);
     done = 1;
   } else {
-    crew.help_until(done, omp_get_thread_num());
+    loop.help_until(done, omp_get_thread_num());
   }
   return outcome;
 }
@@ -37,15 +38,17 @@ template <class T> void FrontElimination<T>::reserve_for(const SharedFront<T>& f
   frond::reserve(interchanges_, front.shape.pivots + front.shape.block);
 }
 
-template <class T> std::optional<Outcome> FrontElimination<T>::factor(SharedFront<T>& front, const PivotRules& rules) {
-  if (front.shape.pivots == 0) return Outcome();
-  const std::optional<Outcome> outcome =
+template <class T>
+std::optional<EliminationOutcome> FrontElimination<T>::factor(SharedFront<T>& front, const PivotRules& rules) {
+  if (front.shape.pivots == 0) return EliminationOutcome();
+  const std::optional<EliminationOutcome> outcome =
       pivots_in_whole_front(front.method, rules) ? factor_stably(front, rules) : factor_by_blocks(front, rules);
   if (outcome && outcome->not_positive == none) form_update_matrix(front);
   return outcome;
 }
 
-template <class T> Outcome FrontElimination<T>::factor_by_blocks(SharedFront<T>& front, const PivotRules& rules) {
+template <class T>
+EliminationOutcome FrontElimination<T>::factor_by_blocks(SharedFront<T>& front, const PivotRules& rules) {
   SharedTiles<T> tiles(front, rules, workspace_);
   if (eliminate_by_blocks(tiles)) tiles.reorder_left();
   return tiles.outcome();
@@ -53,12 +56,12 @@ template <class T> Outcome FrontElimination<T>::factor_by_blocks(SharedFront<T>&
 
 // Tries the parallel elimination, and tests its pivots against their whole columns after the fact.
 template <class T>
-std::optional<Outcome> FrontElimination<T>::factor_stably(SharedFront<T>& front, const PivotRules& rules) {
+std::optional<EliminationOutcome> FrontElimination<T>::factor_stably(SharedFront<T>& front, const PivotRules& rules) {
   const Offset size = front.sides() * front.panel_size();
   front.fetch({0, front.shape.pivots});
   std::copy_n(front.panels, size, assembled_.data());
 
-  const std::optional<Outcome> outcome =
+  const std::optional<EliminationOutcome> outcome =
       front.method == Method::lu ? factor_lu_panel(front, rules.tiny, interchanges_.data(), workspace_.steps.data())
                                  : factor_by_blocks(front, rules);
   double is_unstable = outcome && outcome->is_stable(rules) ? 0 : 1;
@@ -70,7 +73,7 @@ std::optional<Outcome> FrontElimination<T>::factor_stably(SharedFront<T>& front,
 }
 
 template <class T>
-std::optional<Outcome> FrontElimination<T>::factor_on_head(SharedFront<T>& front, const PivotRules& rules) {
+std::optional<EliminationOutcome> FrontElimination<T>::factor_on_head(SharedFront<T>& front, const PivotRules& rules) {
   const BlockCyclicShape& shape = front.shape;
   const Communicator& all = front.grid->all();
   const bool is_head = all.rank() == 0;
@@ -101,7 +104,7 @@ std::optional<Outcome> FrontElimination<T>::factor_on_head(SharedFront<T>& front
       if (is_head) pack_strips(front.kernels, message, {0, shape.rows}, shape.rows_of(k), whole.front().panel[side]);
     }
 
-  Outcome outcome;
+  EliminationOutcome outcome;
   const std::span steps(workspace_.steps.data(), shape.pivots);
   if (is_head) {
     outcome = factor_with_threads<T>({front.kernels, rules, pivoting}, whole.front(), front.threads);

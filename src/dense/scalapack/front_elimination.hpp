@@ -19,12 +19,12 @@ template <class T> class FrontElimination {
 
   // Factors an assembled front, and returns this rank's share of the outcome; `not_positive` is the same on all the
   // ranks. Returns nothing, on all of them, if the head had to gather the pivot columns and had no memory for them.
-  std::optional<Outcome> factor(SharedFront<T>& front, const PivotRules& rules);
+  std::optional<EliminationOutcome> factor(SharedFront<T>& front, const PivotRules& rules);
 
  private:
-  Outcome factor_by_blocks(SharedFront<T>& front, const PivotRules& rules);
-  std::optional<Outcome> factor_stably(SharedFront<T>& front, const PivotRules& rules);
-  std::optional<Outcome> factor_on_head(SharedFront<T>& front, const PivotRules& rules);
+  EliminationOutcome factor_by_blocks(SharedFront<T>& front, const PivotRules& rules);
+  std::optional<EliminationOutcome> factor_stably(SharedFront<T>& front, const PivotRules& rules);
+  std::optional<EliminationOutcome> factor_on_head(SharedFront<T>& front, const PivotRules& rules);
   void form_update_matrix(const SharedFront<T>& front);
 
   EliminationWorkspace<T> workspace_;

@@ -132,7 +132,9 @@ template <class T> class SharedFrontSolve {
     for (Offset e = 0; e < count; ++e) to[e] += from[e];
   }
   void copy_whole_to_own(Index k) const { std::copy_n(whole(k).data, scalars(size(k)), own(k).data); }
-  void copy_rows(Rows<T> to, Rows<T> from, Range rows) const { front_.kernels.copy_rows(to, from, rows, columns_); }
+  void copy_rows(IndexedRows<T> to, IndexedRows<T> from, Range rows) const {
+    front_.kernels.copy_rows(to, from, rows, columns_);
+  }
   void clear(Range rows) const { std::fill_n(whole_ + scalars(rows.begin), scalars(rows.size()), T(0)); }
 
   const SharedFront<T>& front_;

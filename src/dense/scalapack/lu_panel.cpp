@@ -65,9 +65,9 @@ template <class T> void share_steps(const SharedFront<T>& front, int* interchang
 }
 
 // Measures this rank's part of L and U^T.
-template <class T> Outcome measure(const SharedFront<T>& front) {
+template <class T> EliminationOutcome measure(const SharedFront<T>& front) {
   const BlockCyclicAxis& column_axis = front.column_axis;
-  Outcome outcome;
+  EliminationOutcome outcome;
   for (Index column = 0; column < column_axis.pivots(); ++column) {
     const Index j = column_axis.global(column);
     const auto largest_from = [&](int side, Index first) {
@@ -79,7 +79,7 @@ template <class T> Outcome measure(const SharedFront<T>& front) {
     if (front.has_diagonal(front.shape.block_of(j)))
       outcome.include_step(front.steps.d(), j, multiplier, entry);
     else
-      outcome.growth.include({multiplier, entry});
+      outcome.statistics.include({multiplier, entry});
   }
   return outcome;
 }
@@ -89,7 +89,7 @@ template <class T> void scale_upper_side(const SharedFront<T>& front) {
   const BlockCyclicAxis& column_axis = front.column_axis;
   for (Index k = column_axis.next_owned(0); k < front.shape.pivot_blocks(); k += column_axis.owners()) {
     const Range block = front.shape.rows_of(k);
-    const Rows<T> transposed{front.tile(1, k, k).data, front.panel_leading()};
+    const IndexedRows<T> transposed{front.tile(1, k, k).data, front.panel_leading()};
     const Index rows = front.row_axis.size() - front.row_axis.local_start(k);
     front.kernels.scale_rows(transposed, transposed, {0, block.size()}, rows, front.steps.inverse().from(block.begin),
                              false);
@@ -99,7 +99,8 @@ template <class T> void scale_upper_side(const SharedFront<T>& front) {
 }  // namespace
 
 template <class T>
-std::optional<Outcome> factor_lu_panel(SharedFront<T>& front, double tiny, int* interchanges, PivotStep<T>* steps) {
+std::optional<EliminationOutcome> factor_lu_panel(SharedFront<T>& front, double tiny, int* interchanges,
+                                                  PivotStep<T>* steps) {
   const Index pivots = front.shape.pivots;
   const Range pivot_rows{0, pivots};
   const Range update_rows{pivots, front.shape.rows};
@@ -129,12 +130,13 @@ std::optional<Outcome> factor_lu_panel(SharedFront<T>& front, double tiny, int* 
   trsm(a12_transposed, a11, "L", "T", "U");
 
   transpose_into("L", a11_transposed, a11);
-  const Outcome outcome = measure(front);
+  const EliminationOutcome outcome = measure(front);
   scale_upper_side(front);
   return outcome;
 }
 
-#define INSTANTIATE(T) template std::optional<Outcome> factor_lu_panel(SharedFront<T>&, double, int*, PivotStep<T>*);
+#define INSTANTIATE(T) \
+  template std::optional<EliminationOutcome> factor_lu_panel(SharedFront<T>&, double, int*, PivotStep<T>*);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace frond

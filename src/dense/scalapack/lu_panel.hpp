@@ -13,6 +13,7 @@ namespace frond {
 //
 // The last two arguments are workspace. Both have room for the front's pivots, and `interchanges` for a block more.
 template <class T>
-std::optional<Outcome> factor_lu_panel(SharedFront<T>& front, double tiny, int* interchanges, PivotStep<T>* steps);
+std::optional<EliminationOutcome> factor_lu_panel(SharedFront<T>& front, double tiny, int* interchanges,
+                                                  PivotStep<T>* steps);
 
 }  // namespace frond

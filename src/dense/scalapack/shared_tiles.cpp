@@ -49,7 +49,7 @@ template <class T> void SharedTiles<T>::start_block_column(Index k) {
 
 template <class T> void SharedTiles<T>::factor_diagonal(Index k) {
   start_block_column(k);
-  const Front<T>& packed = packed_.front();
+  const HostFront<T>& packed = packed_.front();
   const Range block{0, packed.pivots};
   for (int side = 0; side < front_.sides(); ++side)
     pack_strips(front_.kernels, front_.tile(side, k, k), block, block, packed.panel[side]);
@@ -87,10 +87,10 @@ template <class T> bool SharedTiles<T>::share_diagonal(Index k) {
 
 template <class T> void SharedTiles<T>::solve_below(Index k) {
   constexpr Index rows_at_once = 12 * trapezoid_grain;  // whole strips, which stay in cache from packing to unpacking
-  const Front<T>& packed = packed_.front();
+  const HostFront<T>& packed = packed_.front();
   const Range columns{0, packed.pivots};
   const std::span outcomes(workspace_.thread_outcomes.data(), front_.threads);
-  std::ranges::fill(outcomes, Outcome());
+  std::ranges::fill(outcomes, EliminationOutcome());
 
   parallel_ranges(front_.threads, rows_below(k), rows_at_once, [&](Index begin, Index end, int thread) {
     const Range rows{packed.pivots + begin, packed.pivots + end};
@@ -102,7 +102,7 @@ template <class T> void SharedTiles<T>::solve_below(Index k) {
     for (int side = 0; side < front_.sides(); ++side)
       unpack_strips(front_.kernels, packed.panel[side], rows, columns, own_rows(side));
   });
-  for (const Outcome& outcome : outcomes) outcome_.include(outcome);
+  for (const EliminationOutcome& outcome : outcomes) outcome_.include(outcome);
 }
 
 template <class T> bool SharedTiles<T>::share_below(Index k) {

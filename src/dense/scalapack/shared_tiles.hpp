@@ -20,7 +20,7 @@ template <class T> struct EliminationWorkspace {
   PackedPanel<T> block_column;
   Array<T> pivoting;          // for the Eliminators
   Array<PivotStep<T>> steps;  // a message with the steps of a block, or of a whole front
-  Array<Outcome> thread_outcomes;
+  Array<EliminationOutcome> thread_outcomes;
 };
 
 // Holds the tiles for eliminate_by_blocks, which all the ranks of the grid must call. Nothing throws, unless MPI fails.
@@ -42,7 +42,7 @@ template <class T> class SharedTiles {
   // Permutes the rows to the left of each diagonal block as the block permuted its own.
   void reorder_left();
   // Returns what this rank has seen. The outcomes of all the ranks together cover each step once.
-  const Outcome& outcome() const { return outcome_; }
+  const EliminationOutcome& outcome() const { return outcome_; }
 
  private:
   Index rows_below(Index k) const { return front_.row_axis.size() - front_.row_axis.local_start(k + 1); }
@@ -55,7 +55,7 @@ template <class T> class SharedTiles {
   const PivotRules& rules_;
   EliminationWorkspace<T>& workspace_;
   PackedPanel<T>& packed_;
-  Outcome outcome_;
+  EliminationOutcome outcome_;
 };
 
 }  // namespace frond

@@ -7,8 +7,8 @@
 namespace frond {
 
 // Returns the status of the fronts whose outcomes have been merged. `not_positive` is a position, or `none`.
-inline FactorStatus status_of(const Outcome& outcome, Method method, Index not_positive) {
-  const Growth& measured = outcome.growth;
+inline FactorStatus status_of(const EliminationOutcome& outcome, Method method, Index not_positive) {
+  const FactorStatistics& measured = outcome.statistics;
   const bool is_ldl = method == Method::ldlt || method == Method::ldlh;
   constexpr double diagonal_of_l = 1;
   return {.not_positive = not_positive,

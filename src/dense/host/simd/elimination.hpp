@@ -9,7 +9,7 @@ namespace frond::simd {
 
 template <class Isa, class F> class StripElimination {
  public:
-  static Index eliminate(const Front<F>& front, Range block, Real<F> tiny, Growth& growth) {
+  static Index eliminate(const HostFront<F>& front, Range block, Real<F> tiny, FactorStatistics& statistics) {
     GrowthTracker tracker[2];
     for (Index column = block.begin; column < block.end; column += height) {
       const Range strip{column, column + height};
@@ -19,15 +19,15 @@ template <class Isa, class F> class StripElimination {
         for (int side = 0; side < front.sides(); ++side)
           P::subtract_product(front.panel[side], {strip, strip}, front, side, earlier, false);
       }
-      const Index reached = eliminate_square(front, column, tiny, tracker, growth);
+      const Index reached = eliminate_square(front, column, tiny, tracker, statistics);
       if (reached < strip.end) return reached;
       for (int side = 0; side < front.sides(); ++side) substitute(front, side, {strip.end, block.end}, column, earlier);
     }
-    for (int side = 0; side < front.sides(); ++side) tracker[side].report(front, side, growth);
+    for (int side = 0; side < front.sides(); ++side) tracker[side].report(front, side, statistics);
     return block.end;
   }
 
-  static void eliminate_below(const Front<F>& front, int side, Tile tile, Growth& growth) {
+  static void eliminate_below(const HostFront<F>& front, int side, Tile tile, FactorStatistics& statistics) {
     GrowthTracker tracker;
     // A group has few enough rows to stay in the nearest caches for the whole of their elimination.
     constexpr Index group = 2 * Isa::product_strips * height;
@@ -37,7 +37,7 @@ template <class Isa, class F> class StripElimination {
         substitute(front, side, rows, column, without_padding({tile.columns.begin, column}));
       scale_by_inverse(front, side, rows, without_padding(tile.columns), tracker);
     }
-    tracker.report(front, side, growth);
+    tracker.report(front, side, statistics);
   }
 
  private:
@@ -59,10 +59,10 @@ template <class Isa, class F> class StripElimination {
       poison += multiplier * Real<F>(0);
     }
 
-    void report(const Front<F>& front, int side, Growth& growth) const {
+    void report(const HostFront<F>& front, int side, FactorStatistics& statistics) const {
       if (front.method == Method::cholesky) return;
-      if (side == 0) growth.multiplier = std::max(growth.multiplier, largest(multipliers));
-      if (side == front.other(0)) growth.entry = std::max(growth.entry, largest(entries));
+      if (side == 0) statistics.multiplier = std::max(statistics.multiplier, largest(multipliers));
+      if (side == front.other(0)) statistics.entry = std::max(statistics.entry, largest(entries));
     }
 
     double largest(Vector sizes) const {
@@ -75,7 +75,7 @@ template <class Isa, class F> class StripElimination {
   };
 
   // side(rows, steps) = X(rows, steps) D^-1
-  static void scale_by_inverse(const Front<F>& front, int side, Range rows, Range steps, GrowthTracker& tracker) {
+  static void scale_by_inverse(const HostFront<F>& front, int side, Range rows, Range steps, GrowthTracker& tracker) {
     GrowthTracker in_registers = tracker;
     for (Index row = rows.begin; row < rows.end; row += height) {
       F* strip = front.panel[side].at(row, steps.begin);
@@ -85,7 +85,7 @@ template <class Isa, class F> class StripElimination {
   }
 
   // X(rows, column...) = (A - X(rows, earlier) M(column..., earlier)^T) M(column..., column...)^-T
-  static void substitute(const Front<F>& front, int side, Range rows, Index column, Range earlier) {
+  static void substitute(const HostFront<F>& front, int side, Range rows, Index column, Range earlier) {
     if (rows.empty()) return;
     const Strips<F>& x = front.panel[side];
     const Strips<F>& m = front.panel[front.other(side)];
@@ -97,8 +97,8 @@ template <class Isa, class F> class StripElimination {
   }
 
   // Factors the square where a strip meets the diagonal, right-looking. Returns the step that it reached.
-  static Index eliminate_square(const Front<F>& front, Index column, Real<F> tiny, GrowthTracker (&tracker)[2],
-                                Growth& growth) {
+  static Index eliminate_square(const HostFront<F>& front, Index column, Real<F> tiny, GrowthTracker (&tracker)[2],
+                                FactorStatistics& statistics) {
     const int sides = front.sides();
     const bool conjugate = front.conjugates();
     const bool positive = front.method == Method::cholesky;
@@ -109,10 +109,10 @@ template <class Isa, class F> class StripElimination {
       const Real<F> size = positive ? real_part(pivot) : rough_magnitude(pivot);
       if (!(size > tiny && size <= std::numeric_limits<Real<F>>::max())) return step;
       const F inverse = conjugate ? F(1 / real_part(pivot)) : F(1) / pivot;
-      growth.entry = std::max<double>(growth.entry, size);
-      growth.smallest_pivot = std::min<double>(growth.smallest_pivot, size);
-      growth.negative += real_part(pivot) < 0;
-      growth.definite = growth.definite && is_positive(pivot);
+      statistics.entry = std::max<double>(statistics.entry, size);
+      statistics.smallest_pivot = std::min<double>(statistics.smallest_pivot, size);
+      statistics.negative += real_part(pivot) < 0;
+      statistics.definite = statistics.definite && is_positive(pivot);
       front.d.states[step] = PivotState::single;
       front.d.diagonal[step] = pivot;
       front.inverse.diagonal[step] = inverse;

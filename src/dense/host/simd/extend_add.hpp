@@ -9,7 +9,7 @@ namespace frond::simd {
 template <class Isa, class F> class StripExtendAdd {
  public:
   // The update matrix is stored.
-  static void add(const Strips<F> target, const Strips<F> update, const Landing region) {
+  static void add(const Strips<F> target, const Strips<F> update, const ExtendAddRegion region) {
     for (Index row = region.rows.begin; row < region.rows.end;) {
       const Move move = move_from(row, region, target);
       const Range columns{region.columns.begin, std::min(region.columns.end, move.end)};
@@ -21,7 +21,8 @@ template <class Isa, class F> class StripExtendAdd {
   }
 
   // The update is a product, formed a strip's height of columns at a time in the nearest cache.
-  static void add_product(const Strips<F>& target, const Front<F>& source, int side, Landing region, Operands<F> next) {
+  static void add_product(const Strips<F>& target, const HostFront<F>& source, int side, ExtendAddRegion region,
+                          Operands<F> next) {
     next.steps.end = std::min(next.steps.end, P::deepest);
     const Index end = region.rows.end;
     for (; region.rows.begin < end; region.rows.begin = region.rows.end) {
@@ -56,7 +57,7 @@ template <class Isa, class F> class StripExtendAdd {
     Index end;     // the update row that follows them
   };
 
-  [[gnu::always_inline]] static Move move_from(Index row, const Landing& region, const Strips<F>& target) {
+  [[gnu::always_inline]] static Move move_from(Index row, const ExtendAddRegion& region, const Strips<F>& target) {
     const Index* relative_indices = region.relative_indices;
     const Index first = row;
     const Index to = relative_indices[row] - ((relative_indices[row] - target.first_row) & (height - 1));
@@ -82,8 +83,8 @@ template <class Isa, class F> class StripExtendAdd {
   }
 
   // Forms the product of some steps for a strip's height of columns at a time, and applies the moves to it.
-  static void add_steps(const Move* moves, const Front<F>& source, int side, Range steps, const Landing& region,
-                        typename P::Lookahead later) {
+  static void add_steps(const Move* moves, const HostFront<F>& source, int side, Range steps,
+                        const ExtendAddRegion& region, typename P::Lookahead later) {
     const Strips<F>& a = source.panel[side];
     const Strips<F>& b = source.panel[source.other(side)];
     const Index pivots = source.pivots;

@@ -9,26 +9,26 @@ namespace frond::simd {
 
 template <class Isa, class F> class KernelSet final : public Kernels<F> {
  public:
-  void extend_add(const Strips<F>& target, const Strips<F>& update, const Landing& region) const override {
+  void extend_add(const Strips<F>& target, const Strips<F>& update, const ExtendAddRegion& region) const override {
     StripExtendAdd<Isa, F>::add(target, update, region);
   }
 
-  void extend_product(const Strips<F>& target, const Front<F>& source, int side, const Landing& region,
+  void extend_product(const Strips<F>& target, const HostFront<F>& source, int side, const ExtendAddRegion& region,
                       const Operands<F>& next) const override {
     StripExtendAdd<Isa, F>::add_product(target, source, side, region, next);
   }
 
-  void subtract_product(const Strips<F>& target, Tile tile, const Front<F>& front, int side, Range steps,
+  void subtract_product(const Strips<F>& target, Tile tile, const HostFront<F>& front, int side, Range steps,
                         bool overwrite) const override {
     StripProducts<Isa, F>::subtract_product(target, tile, front, side, steps, overwrite);
   }
 
-  Index eliminate(const Front<F>& front, Range block, Real<F> tiny, Growth& growth) const override {
-    return StripElimination<Isa, F>::eliminate(front, block, tiny, growth);
+  Index eliminate(const HostFront<F>& front, Range block, Real<F> tiny, FactorStatistics& statistics) const override {
+    return StripElimination<Isa, F>::eliminate(front, block, tiny, statistics);
   }
 
-  void eliminate_below(const Front<F>& front, int side, Tile tile, Growth& growth) const override {
-    StripElimination<Isa, F>::eliminate_below(front, side, tile, growth);
+  void eliminate_below(const HostFront<F>& front, int side, Tile tile, FactorStatistics& statistics) const override {
+    StripElimination<Isa, F>::eliminate_below(front, side, tile, statistics);
   }
 
   void forward(const Strips<F>& factor, Tile tile, const FrontVectors<F>& w) const override {
@@ -39,15 +39,15 @@ template <class Isa, class F> class KernelSet final : public Kernels<F> {
     StripSubstitution<Isa, F>::backward(factor, tile, conjugate, w);
   }
 
-  void copy_rows(Rows<F> to, Rows<F> from, Range rows, Index columns) const override {
+  void copy_rows(IndexedRows<F> to, IndexedRows<F> from, Range rows, Index columns) const override {
     for (Index i = rows.begin; i < rows.end; ++i) move_row<false>(to[i], from[i], columns);
   }
 
-  void add_rows(Rows<F> to, Rows<F> from, Range rows, Index columns) const override {
+  void add_rows(IndexedRows<F> to, IndexedRows<F> from, Range rows, Index columns) const override {
     for (Index i = rows.begin; i < rows.end; ++i) move_row<true>(to[i], from[i], columns);
   }
 
-  void scale_rows(Rows<F> to, Rows<F> from, Range rows, Index columns, const BlockDiagonal<F>& d,
+  void scale_rows(IndexedRows<F> to, IndexedRows<F> from, Range rows, Index columns, const BlockDiagonal<F>& d,
                   bool hermitian) const override {
     for (Index i = rows.begin; i < rows.end; ++i) {
       scale_row<false>(to[i], from[i], columns, d.diagonal[i]);

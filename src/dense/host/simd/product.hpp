@@ -104,7 +104,7 @@ template <class Isa, class F> struct StripProducts {
     }
   }
 
-  static void subtract_product(const Strips<F>& target, Tile tile, const Front<F>& front, int side, Range steps,
+  static void subtract_product(const Strips<F>& target, Tile tile, const HostFront<F>& front, int side, Range steps,
                                bool overwrite) {
     const Strips<F>& a = front.panel[side];
     const Strips<F>& b = front.panel[front.other(side)];
@@ -129,7 +129,7 @@ template <class Isa, class F> struct StripProducts {
   }
 
   // Cuts the steps into equal parts of at most `deepest`, and returns the first. It is extended to the end of a pair.
-  static Range next_steps(const Front<F>& front, Range steps) {
+  static Range next_steps(const HostFront<F>& front, Range steps) {
     if (steps.size() > deepest) steps.end = steps.begin + ceil_div(steps.size(), ceil_div(steps.size(), deepest));
     return {steps.begin, after_pair(front, steps.end)};
   }
@@ -140,7 +140,7 @@ template <class Isa, class F> struct StripProducts {
   template <int strips> using Sums = Vector[strips][Isa::product_columns];
 
   // Returns the step, or the next one if it is the second of a pair.
-  static Index after_pair(const Front<F>& front, Index step) {
+  static Index after_pair(const HostFront<F>& front, Index step) {
     return step + (step > 0 && front.d.states[step - 1] == PivotState::pair_first);
   }
 

@@ -165,14 +165,14 @@ FactorStatus TopFronts<T>::factor(const T* entries, const PivotRules& rules,
     if (!copy_update(root, rows, columns, to)) operations_->clear(to, Offset{rows.size()} * columns.size());
   };
   operations_->copy(entries, std::ssize(symbolic_.entries) * sizeof(T), entries_.get());
-  Outcome total;
+  EliminationOutcome total;
   Index not_positive = none;
   bool out_of_memory = false;
   for (Top& top : tops_) {
     if (top.is_held) assemble_entries(top);
     top.extend_add->run(std::ref(copy_or_clear));
     if (!top.is_held) continue;
-    const std::optional<Outcome> outcome = elimination_.factor(top.front, rules);
+    const std::optional<EliminationOutcome> outcome = elimination_.factor(top.front, rules);
     if (!outcome) {
       out_of_memory = out_of_memory || top.is_headed;
       continue;
@@ -252,8 +252,8 @@ void TopFronts<T>::forward(T* x, Index columns, bool transposed, const std::func
   const SerialBlas serial_blas;
   // The stored factors keep what earlier steps put in the row of a dropped step, where L has a unit row. Its column is
   // zero, so no other row depends on it, and it is enough to put its right-hand side back at the end.
-  const Rows<T> rows{x, columns};
-  const Rows<T> saved{dropped_values_.data(), columns};
+  const IndexedRows<T> rows{x, columns};
+  const IndexedRows<T> saved{dropped_values_.data(), columns};
   const auto dropped = Index(dropped_rows_.size());
   for (Index k = 0; k < dropped; ++k)
     std::copy_n(rows[dropped_rows_[k].by_position[transposed ? 1 : 0]], columns, saved[k]);
@@ -270,7 +270,7 @@ void TopFronts<T>::forward(T* x, Index columns, bool transposed, const std::func
 
 template <class T> void TopFronts<T>::backward(T* x, Index columns, bool transposed) {
   const SerialBlas serial_blas;
-  const Rows<T> rows{x, columns};
+  const IndexedRows<T> rows{x, columns};
   for (auto top = tops_.rbegin(); top != tops_.rend(); ++top) {
     if (top->is_held)
       solve_backward(top->front, rows[top->symbolic.first_head_row], columns, transposed, solve_workspace_.data());

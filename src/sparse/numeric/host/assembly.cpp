@@ -79,27 +79,27 @@ template <class F> void FrontAssembler<F>::add_slices(Tile tile) const {
   const auto part_in_tile = [&](const UpdateSlice& slice) {
     const Range rows{std::max(update_rows_before(symbolic_, slice.source, first_position), slice.columns.begin),
                      update_rows_before(symbolic_, slice.source, end_position)};
-    return Landing{relative, rows, slice.columns};
+    return ExtendAddRegion{relative, rows, slice.columns};
   };
-  const auto index_part = [&](const UpdateSlice& slice, const Landing& part) {
+  const auto index_part = [&](const UpdateSlice& slice, const ExtendAddRegion& part) {
     find_relative_indices(slice.source, part.rows, tile.rows.begin, relative);
     find_relative_indices(slice.source, part.columns, slice.first_column, relative);
   };
 
   // The product for an implicit slice is put off until the next one is known, so that it can prefetch for that.
   const UpdateSlice* pending = nullptr;
-  Landing pending_part{};
+  ExtendAddRegion pending_part{};
   const auto add_pending = [&](const Operands<F>& next) {
     if (!pending) return;
     index_part(*pending, pending_part);
-    const Front<F> source = memory_.front(pending->source, thread_);
+    const HostFront<F> source = memory_.front(pending->source, thread_);
     for (int side = 0; side < front_.sides(); ++side)
       kernels_.extend_product(front_.part(side, tile), source, side, pending_part, next);
   };
 
   for (const Index k : std::span(first_slice_from(tile.columns.begin), first_slice_from(tile.columns.end))) {
     const UpdateSlice& slice = layout_.slices[k];
-    const Landing part = part_in_tile(slice);
+    const ExtendAddRegion part = part_in_tile(slice);
     if (part.rows.empty()) continue;
     if (storage_of(slice.source) == UpdateStorage::slices) {
       index_part(slice, part);

@@ -22,7 +22,7 @@ template <class F> class FrontAssembler {
         thread_(thread),
         front_(memory.front(index, thread)) {}
 
-  const Front<F>& front() const { return front_; }
+  const HostFront<F>& front() const { return front_; }
   bool forms_update() const { return front_.rows > front_.pivots && storage_of(index_) != UpdateStorage::implicit; }
 
   // In these two, a tile's columns are whole block columns of the unit's assembly tiles.
@@ -46,7 +46,7 @@ template <class F> class FrontAssembler {
   const Kernels<F>& kernels_;
   Index index_;
   int thread_;
-  Front<F> front_;
+  HostFront<F> front_;
 };
 
 }  // namespace frond

@@ -55,7 +55,7 @@ template <class F> class FactorMemory {
   const HostLayout& layout() const { return layout_; }
   Method method() const { return method_; }
 
-  Front<F> front(Index f, int thread) const {
+  HostFront<F> front(Index f, int thread) const {
     const Index pivots = symbolic_.pivots(f);
     const int last_side = sides_of(method_) - 1;
     return {method_,
@@ -101,7 +101,7 @@ template <class F> class FactorMemory {
   }
 
   // A front's right-hand sides, which take the place of the update matrices once the factorization is over.
-  Rows<F> vectors(Index f, Offset row_length, int thread) const {
+  IndexedRows<F> vectors(Index f, Offset row_length, int thread) const {
     const FrontPlacement& placement = layout_.placements[f];
     F* base = placement.vectors_on_stack ? stack(thread) : main_.data() + layout_.permanent_length;
     return {base + (placement.vector_row + layout_.padding(symbolic_.pivots(f))) * row_length, row_length};

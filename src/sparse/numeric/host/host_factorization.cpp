@@ -47,7 +47,7 @@ template <class F> class HostFactorization final : public Factorization<F> {
     Pivots<F> pivots{std::vector<Index>(steps), std::vector<Index>(steps), std::vector<PivotState>(steps),
                      std::vector<F>(steps), std::vector<F>(steps)};
     parallel_for(threads(), symbolic_.fronts(), 1024, [&](Index f) {
-      const Front<F> front = memory_.front(f, 0);
+      const HostFront<F> front = memory_.front(f, 0);
       const Index first = symbolic_.tree.first_pivot[f];
       for (Index j = 0; j < front.pivots; ++j) {
         pivots.rows[first + j] = first + front.order[0][j];

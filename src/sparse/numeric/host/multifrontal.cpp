@@ -53,7 +53,7 @@ template <class F> void HostMultifrontal<F>::reset(const PivotRules& rules) {
 }
 
 template <class F> FactorStatus HostMultifrontal<F>::collect_status() const {
-  Outcome all;
+  EliminationOutcome all;
   for (const ThreadState& thread : threads_) all.include(thread.outcome);
   return status_of(all, memory_.method(), first_not_positive_ < symbolic_.n() ? first_not_positive_.load() : none);
 }
@@ -117,11 +117,11 @@ template <class F> void HostMultifrontal<F>::factor_serial_unit(const WorkUnit& 
 }
 
 template <class F> void HostMultifrontal<F>::factor_in_one_piece(const ActiveFront& front) {
-  const Front<F>& view = front.view();
+  const HostFront<F>& view = front.view();
   const Range pivots{view.first_row(), view.pivots};
   const Range updates{view.pivots, view.rows};
   if (view.pivots > 0 && !needs_whole_search_[front.index]) {
-    Outcome outcome;
+    EliminationOutcome outcome;
     front.assembler.assemble_panel({{pivots.begin, view.rows}, pivots}, assembly_map_, entries_);
     // F11 = L11 D M11^T
     front.eliminator.factor_block(view, pivots, outcome);
@@ -136,7 +136,7 @@ template <class F> void HostMultifrontal<F>::factor_in_one_piece(const ActiveFro
   }
   if (needs_whole_search_[front.index]) {
     const FrontBlocking assembly(memory_.layout(), view.pivots, view.rows, 2 * serial_tile);
-    factor_with_whole_search(front, assembly, threads_[front.thread].panel.crew);
+    factor_with_whole_search(front, assembly, threads_[front.thread].panel.loop);
   }
   // S = F22 - L21 D M21^T
   if (front.assembler.forms_update() && !failure_->caught()) front.assembler.form_update({updates, updates});
@@ -155,7 +155,7 @@ template <class F> Index HostMultifrontal<F>::tile_task_count(Index front, const
 }
 
 // There is one for each block of pivots. With whole_front there is also one for each other thread, to bring it to the
-// crew that helps with a search of the whole panel.
+// shared loops of a search of the whole panel.
 template <class F> Index HostMultifrontal<F>::finishing_task_count(const Tiling& tiling) const {
   return tiling.factor.pivot_blocks() + (rules_.whole_front ? schedule_.threads - 1 : 0);
 }
@@ -185,7 +185,7 @@ void HostMultifrontal<F>::run_tile_task(const ActiveFront& front, const Tiling& 
     finish_panel(front, tiling, panel);
     return;
   }
-  panel.crew.help_until(panel.pivots_final, front.thread);
+  panel.loop.help_until(panel.pivots_final, front.thread);
   if (task < tiling.factor.pivot_blocks()) {
     if (!panel.abandoned) front.eliminator.reorder_left(front.view(), tiling.factor[task]);
     return;
@@ -223,7 +223,7 @@ void HostMultifrontal<F>::factor_panel_tile(const ActiveFront& front, const Tili
 template <class F>
 void HostMultifrontal<F>::finish_panel(const ActiveFront& front, const Tiling& tiling, PanelState& panel) {
   const FrontBlocking& blocking = tiling.factor;
-  Outcome outcome;
+  EliminationOutcome outcome;
   for (Index i = 0; i < blocking.blocks(); ++i) {
     wait_for(panel.rows[i].finished_tiles, std::min(i + 1, blocking.pivot_blocks()));
     outcome.include(panel.rows[i].outcome);
@@ -231,12 +231,12 @@ void HostMultifrontal<F>::finish_panel(const ActiveFront& front, const Tiling& t
   if (!panel.abandoned)
     accept_pivots(front, outcome);
   else if (rules_.whole_front)
-    factor_with_whole_search(front, tiling.assembly, panel.crew);
+    factor_with_whole_search(front, tiling.assembly, panel.loop);
   panel.pivots_final = 1;
 }
 
 // Returns whether the pivots that were chosen inside diagonal blocks may stand, and notes one that is not positive.
-template <class F> bool HostMultifrontal<F>::test_pivots(const ActiveFront& front, const Outcome& outcome) {
+template <class F> bool HostMultifrontal<F>::test_pivots(const ActiveFront& front, const EliminationOutcome& outcome) {
   if (outcome.not_positive == none) return !rules_.whole_front || outcome.is_stable(rules_);
   const Index position = symbolic_.tree.first_pivot[front.index] + outcome.not_positive;
   // This is an atomic minimum: a failed exchange reloads `lowest`.
@@ -246,7 +246,8 @@ template <class F> bool HostMultifrontal<F>::test_pivots(const ActiveFront& fron
   return false;
 }
 
-template <class F> void HostMultifrontal<F>::accept_pivots(const ActiveFront& front, const Outcome& outcome) {
+template <class F>
+void HostMultifrontal<F>::accept_pivots(const ActiveFront& front, const EliminationOutcome& outcome) {
   threads_[front.thread].outcome.include(outcome);
   memory_.set_pivoted(front.index, outcome.pivoted);
 }
@@ -254,15 +255,15 @@ template <class F> void HostMultifrontal<F>::accept_pivots(const ActiveFront& fr
 // Assembles the panel afresh, and factors it with threshold pivoting among all its pivot rows.
 template <class F>
 void HostMultifrontal<F>::factor_with_whole_search(const ActiveFront& front, const FrontBlocking& assembly,
-                                                   Crew& crew) {
+                                                   SharedLoop& loop) {
   failure_->guard([&] {
     needs_whole_search_[front.index] = 1;
-    crew.for_each(assembly.panel_tiles(), front.thread, [&](Index tile, int thread) {
+    loop.for_each(assembly.panel_tiles(), front.thread, [&](Index tile, int thread) {
       const FrontAssembler<F> assembler(memory_, kernels_, front.index, thread);
       assembler.assemble_panel(assembly.tile(tile), assembly_map_, entries_);
     });
-    Outcome outcome;
-    front.eliminator.factor_panel(front.view(), crew, outcome);
+    EliminationOutcome outcome;
+    front.eliminator.factor_panel(front.view(), loop, outcome);
     accept_pivots(front, outcome);
   });
 }

@@ -38,7 +38,7 @@ template <class F> class HostMultifrontal final : ScheduledTraversal {
   // The state of one block row of a panel.
   struct alignas(64) BlockRow {
     std::atomic<Index> finished_tiles;
-    Outcome outcome;
+    EliminationOutcome outcome;
   };
 
   // What the tasks of one tiled front tell each other.
@@ -48,15 +48,15 @@ template <class F> class HostMultifrontal final : ScheduledTraversal {
     // Whether factoring by tiles was given up, because a pivot is not positive or fails against its whole column.
     std::atomic<bool> abandoned;
     std::atomic<Index> pivots_final;  // one once the panel's pivots are accepted, or have been chosen again
-    Crew crew;                        // the threads that help to choose them again
+    SharedLoop loop;                  // the threads that help to choose them again
 
     void allocate(Index assembly_tiles, Index blocks);
     void reset(const Tiling& tiling, bool abandon);
   };
 
   struct alignas(64) ThreadState {
-    PanelState panel;  // for the fronts of its serial units
-    Outcome outcome;   // for all the pivots that it has accepted
+    PanelState panel;            // for the fronts of its serial units
+    EliminationOutcome outcome;  // for all the pivots that it has accepted
   };
 
   // A front, as the thread that is at work on it sees it.
@@ -66,7 +66,7 @@ template <class F> class HostMultifrontal final : ScheduledTraversal {
     Eliminator<F> eliminator;
     int thread;
 
-    const Front<F>& view() const { return assembler.front(); }
+    const HostFront<F>& view() const { return assembler.front(); }
   };
 
   void reset(const PivotRules& rules);
@@ -84,9 +84,9 @@ template <class F> class HostMultifrontal final : ScheduledTraversal {
   void factor_panel_tile(const ActiveFront& front, const Tiling& tiling, PanelState& panel, Index i, Index j);
   void finish_panel(const ActiveFront& front, const Tiling& tiling, PanelState& panel);
 
-  bool test_pivots(const ActiveFront& front, const Outcome& outcome);
-  void accept_pivots(const ActiveFront& front, const Outcome& outcome);
-  void factor_with_whole_search(const ActiveFront& front, const FrontBlocking& assembly, Crew& crew);
+  bool test_pivots(const ActiveFront& front, const EliminationOutcome& outcome);
+  void accept_pivots(const ActiveFront& front, const EliminationOutcome& outcome);
+  void factor_with_whole_search(const ActiveFront& front, const FrontBlocking& assembly, SharedLoop& loop);
 
   ActiveFront activate(Index front, int thread) const;
   void count_progress(const ActiveFront& front, Index parts);

@@ -43,8 +43,8 @@ template <class F, bool one_column> class HostTriangularSolve final : ScheduledT
     Index index, pivots, rows;
     bool pivoted;
     Strips<F> panel;
-    Rows<F> w;
-    Rows<F> x;  // the rows of x from the front's first pivot on
+    IndexedRows<F> w;
+    IndexedRows<F> x;  // the rows of x from the front's first pivot on
     int thread;
   };
 
@@ -205,14 +205,14 @@ template <class F, bool one_column> class HostTriangularSolve final : ScheduledT
     }
   }
 
-  void copy(Rows<F> to, Rows<F> from, Range rows) const {
+  void copy(IndexedRows<F> to, IndexedRows<F> from, Range rows) const {
     if constexpr (one_column)
       for (Index i = rows.begin; i < rows.end; ++i) *to[i] = *from[i];
     else
       kernels_.copy_rows(to, from, rows, columns_);
   }
 
-  void add(Rows<F> to, Rows<F> from, Range rows) const {
+  void add(IndexedRows<F> to, IndexedRows<F> from, Range rows) const {
     if constexpr (one_column)
       for (Index i = rows.begin; i < rows.end; ++i) *to[i] += *from[i];
     else
@@ -231,14 +231,14 @@ template <class F, bool one_column> class HostTriangularSolve final : ScheduledT
   }
 
   // Row s of this view is the row of x at the position that the front's step s takes.
-  Rows<F> x_by_step(const ActiveFront& front) const {
+  IndexedRows<F> x_by_step(const ActiveFront& front) const {
     return {front.x.data, columns(), front.pivoted ? memory_.order(front.index, side_) : nullptr};
   }
-  Rows<F> x_at_update_rows(Index f) const {
+  IndexedRows<F> x_at_update_rows(Index f) const {
     return {x_, columns(), symbolic_.update_rows.data() + symbolic_.update_starts[f]};
   }
   // The part w2 of a front's vectors.
-  Rows<F> update_vectors(Index f, int thread) const {
+  IndexedRows<F> update_vectors(Index f, int thread) const {
     return {memory_.vectors(f, row_length(), thread)[symbolic_.pivots(f)], row_length()};
   }
 

@@ -5,7 +5,7 @@
 namespace frond {
 
 // Work-sharing for the loops of one thread: other threads that are waiting for it take some of the iterations.
-class Crew {
+class SharedLoop {
  public:
   // Calls body(item, thread) on each item, and returns when all are finished. The body must not throw.
   template <class Body> void for_each(Index items, int thread, const Body& body) {
