@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "dense/host/tile_operations.hpp"
+#include "misc/comm/mpi/mpi_communicator.hpp"
 #include "numeric/trial.hpp"
 #include "sparse/numeric/host/host_factorization.hpp"
 
@@ -74,7 +75,7 @@ template <class F> class ReplicatedFactors final : public Factorization<F> {
     factors_->backward(x + rows_.first() * columns, columns, transposed);
     share_blocks(x, columns);
   }
-  void solve(F* x, Index columns, bool transposed) {
+  void solve(F* x, Index columns, bool transposed) override {
     factors_->solve(x + rows_.first() * columns, columns, transposed);
     share_blocks(x, columns);
   }
@@ -84,15 +85,15 @@ template <class F> class ReplicatedFactors final : public Factorization<F> {
 
  private:
   template <class U> void replicate(std::vector<U>& items) const {
-    EXPECT_TRUE(comm_.rank() == 0 || items.empty());
-    broadcast_items(comm_, items);
+    EXPECT_TRUE(comm_.is_first() || items.empty());
+    comm_.share_items(items);
   }
   void share_blocks(F* x, Index columns) const {
     for (int rank = 0; rank < comm_.size(); ++rank)
       comm_.broadcast(x + rows_.start(rank) * columns, (rows_.start(rank + 1) - rows_.start(rank)) * columns, rank);
   }
 
-  Communicator comm_{MPI_COMM_WORLD};
+  MpiCommunicator comm_{MPI_COMM_WORLD};
   Partition entries_, rows_;
   std::optional<RankFactors<F>> factors_;
 };
@@ -197,7 +198,7 @@ TEST(RankFactors, DroppedStepsHaveUnitRowsAndColumns) {
     for (const Index row : {5, 30, 65, 89, 90})
       for (Index k = pattern.starts[row]; k < pattern.starts[row + 1]; ++k) {
         problem.values[k] *= 0x1p-12;
-        problem.values[pattern.mirror()[k]] *= 0x1p-12;
+        problem.values[pattern.transpose_map()[k]] *= 0x1p-12;
       }
     Trial trial(on_ranks({}), problem);
     ASSERT_GE(trial.factor({.tiny = 0.6}).null, 5);

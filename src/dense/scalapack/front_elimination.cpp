@@ -76,7 +76,7 @@ template <class T>
 std::optional<EliminationOutcome> FrontElimination<T>::factor_on_head(SharedFront<T>& front, const PivotRules& rules) {
   const BlockCyclicShape& shape = front.shape;
   const Communicator& all = front.grid->all();
-  const bool is_head = all.rank() == 0;
+  const bool is_head = all.is_first();
   PackedPanel<T> whole;
   Array<T> pivoting;
   bool has_memory = true;

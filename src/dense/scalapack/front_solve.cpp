@@ -17,7 +17,7 @@ template <class T> class SharedFrontSolve {
         row_axis_(front.row_axis),
         column_axis_(front.column_axis),
         grid_(*front.grid),
-        is_head_(grid_.all().rank() == 0),
+        is_head_(grid_.all().is_first()),
         columns_(columns),
         side_(side),
         order_(front.steps.order(side)),

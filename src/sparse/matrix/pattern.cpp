@@ -75,7 +75,7 @@ SortedCopy sort_rows(const PatternView& view, Index entries, int threads) {
 
 void transpose_sources(Pattern& pattern, int threads) {
   parallel_for(threads, pattern.entries(), entry_grain, [&](Index k) {
-    if (k < pattern.mirror()[k]) std::swap(pattern.sources[k], pattern.sources[pattern.mirror()[k]]);
+    if (k < pattern.transpose_map()[k]) std::swap(pattern.sources[k], pattern.sources[pattern.transpose_map()[k]]);
   });
 }
 
@@ -99,12 +99,6 @@ void trace_sources(Pattern& pattern, const Lists& origins, int threads) {
   parallel_for(threads, entries, entry_grain,
                [&](Index k) { std::copy_n(origins_of(k).begin(), origins_of(k).size(), sources.begin() + starts[k]); });
   pattern.sources = std::move(sources);
-}
-
-std::span<const Index> sources_of(const Pattern& pattern, Index k) {
-  const Index* sources = pattern.sources.data();
-  if (pattern.source_starts.empty()) return {sources + k, sources + k + (sources[k] != none)};
-  return {sources + pattern.source_starts[k], sources + pattern.source_starts[k + 1]};
 }
 
 }  // namespace
@@ -145,7 +139,7 @@ bool matches(const Pattern& pattern, const PatternView& view, int threads) {
     const Index begin = stores(conventions.storage, 1, 0) ? pattern.starts[i] : pattern.diagonal[i];
     const Index end = stores(conventions.storage, 0, 1) ? pattern.starts[i + 1] : pattern.diagonal[i] + 1;
     for (Index k = begin; k < end && same.load(std::memory_order_relaxed); ++k)
-      for (const Index source : sources_of(pattern, k))
+      for (const Index source : pattern.sources_of(k))
         if (!lies_at(source, i, pattern.columns[k])) same = false;
   });
   return same;

@@ -78,10 +78,7 @@ template <class T> Array<Index> RankFactors<T>::pivot_positions() const {
 }
 
 template <class T> bool RankFactors<T>::accepts(const PivotRules& rules) const {
-  double refuses = subtrees_ && !subtrees_->accepts(rules) ? 1 : 0;
-  comm_.agree();
-  comm_.maximum(&refuses, 1);
-  return refuses == 0;
+  return !comm_.on_any(subtrees_ && !subtrees_->accepts(rules));
 }
 
 // No rank waits for the subtrees of the others. So a rank whose subtrees have failed still takes part in the top

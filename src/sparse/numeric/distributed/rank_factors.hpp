@@ -8,7 +8,7 @@
 
 namespace frond {
 
-template <class T> class RankFactors {
+template <class T> class RankFactors final : public Factorization<T> {
  public:
   // Lays out the factors, and allocates little. The communicator must outlive this object.
   RankFactors(const Communicator& comm, RankSymbolic symbolic, Method method, int threads, bool on_host);
@@ -26,20 +26,22 @@ template <class T> class RankFactors {
                 const Partition& entries, const Partition& positions);
 
   // Tells every rank whether the subtrees of all the ranks accept the rules. The top fronts accept any.
-  bool accepts(const PivotRules& rules) const;
+  bool accepts(const PivotRules& rules) const override;
   // Takes this rank's block of the scaled entries, in the pattern's order. Every rank gets the status of the whole.
-  FactorStatus factor(const T* entries, const PivotRules& rules);
+  FactorStatus factor(const T* entries, const PivotRules& rules) override;
 
   // The results of these two calls are empty except on the first rank. A front has its number in the whole symbolic
   // factorization. Showing one takes time in proportion to the order of the matrix, besides its own size.
-  Pivots<T> pivots() const;
-  FrontFactors<T> front(Index front) const;
+  Pivots<T> pivots() const override;
+  FrontFactors<T> front(Index front) const override;
 
   // x is this rank's block of the rows, which are numbered by position or by step.
-  void forward(T* x, Index columns, bool transposed);
-  void backward(T* x, Index columns, bool transposed);
+  void forward(T* x, Index columns, bool transposed) override;
+  void backward(T* x, Index columns, bool transposed) override;
   // Gives the bits of `forward` and then `backward`, but leaves x on the ranks that eliminate it between the two.
-  void solve(T* x, Index columns, bool transposed);
+  void solve(T* x, Index columns, bool transposed) override;
+
+  void copy_update(Index /*root*/, Range /*rows*/, Range /*columns*/, T* /*to*/) const override {}
 
  private:
   // The parts of the workspace of a solve, which lie in this order.

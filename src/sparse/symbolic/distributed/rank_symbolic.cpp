@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "misc/comm/mpi/partition.hpp"
+#include "misc/comm/partition.hpp"
 #include "misc/lists.hpp"
 #include "misc/parallel.hpp"
 

@@ -2,7 +2,7 @@
 // of the symbolic factorization before it was cut.
 #pragma once
 
-#include "misc/comm/mpi/communicator.hpp"
+#include "misc/comm/communicator.hpp"
 #include "sparse/symbolic/assembly_map.hpp"
 #include "sparse/symbolic/distributed/mapping.hpp"
 
