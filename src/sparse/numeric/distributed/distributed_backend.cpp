@@ -56,7 +56,7 @@ template <class T> class DistributedBackend final : public Backend<T> {
 
   std::unique_ptr<Factorization<T>> make_factorization(const FactorSpec& spec) override {
     require_memory_on_node();
-    const bool has_subtrees = planned_->symbolic().symbolic.fronts() > 0;
+    const bool has_subtrees = planned_->symbolic().subtrees.fronts() > 0;
     planned_->allocate(has_subtrees ? of_subtrees_->make_factorization(subtrees_spec(spec)) : nullptr,
                        (planned_->is_on_host() ? *host_ : *of_subtrees_).make_tile_operations(),
                        gpu_.takes_device_buffers, system_->entries(), system_->rows());
@@ -86,7 +86,7 @@ template <class T> class DistributedBackend final : public Backend<T> {
 
   // Only the subtrees are ever in single precision.
   FactorSpec subtrees_spec(const FactorSpec& whole) const {
-    return {.symbolic = planned_->symbolic().symbolic,
+    return {.symbolic = planned_->symbolic().subtrees,
             .assembly_map = planned_->symbolic().assembly_map,
             .method = whole.method,
             .low_precision = whole.low_precision,
@@ -115,7 +115,7 @@ template <class T> class DistributedBackend final : public Backend<T> {
     own = {.device = backend.device(), .device_bytes = 2 * shared.device};
     if (!shared_on_host && !backend.can_hold(own)) return false;
     own.device_bytes = shared.device;
-    if (own_fronts.symbolic.fronts() > 0) backend.describe(subtrees_spec(spec), shared.device, own);
+    if (own_fronts.subtrees.fronts() > 0) backend.describe(subtrees_spec(spec), shared.device, own);
     own.host_bytes += shared.host;
     return backend.can_hold(own);
   }

@@ -30,15 +30,11 @@ void FrontAssembler<F>::assemble_panel(Tile tile, const AssemblyMap& assembly_ma
 }
 
 template <class F> void FrontAssembler<F>::form_update(Tile tile) const {
-  subtract_steps(tile, {0, front_.pivots}, true);
+  for (int side = 0; side < front_.sides(); ++side)
+    kernels_.subtract_product(front_.update[side], tile, front_, side, {0, front_.pivots}, true);
   add_children(tile);
   // Slices go to the panels that eliminate their columns, so the only update matrix to take any is a root's.
   if (storage_of(index_) == UpdateStorage::permanent) add_slices(tile);
-}
-
-template <class F> void FrontAssembler<F>::subtract_steps(Tile tile, Range steps, bool overwrite) const {
-  for (int side = 0; side < front_.sides(); ++side)
-    kernels_.subtract_product(front_.part(side, tile), tile, front_, side, without_padding(steps), overwrite);
 }
 
 template <class F> void FrontAssembler<F>::store_slices() const {
@@ -83,27 +79,27 @@ template <class F> void FrontAssembler<F>::add_slices(Tile tile) const {
   const auto part_in_tile = [&](const UpdateSlice& slice) {
     const Range rows{std::max(update_rows_before(symbolic_, slice.source, first_position), slice.columns.begin),
                      update_rows_before(symbolic_, slice.source, end_position)};
-    return Landing{relative, rows, slice.columns};
+    return ExtendAddRegion{relative, rows, slice.columns};
   };
-  const auto index_part = [&](const UpdateSlice& slice, const Landing& part) {
+  const auto index_part = [&](const UpdateSlice& slice, const ExtendAddRegion& part) {
     find_relative_indices(slice.source, part.rows, tile.rows.begin, relative);
     find_relative_indices(slice.source, part.columns, slice.first_column, relative);
   };
 
   // The product for an implicit slice is put off until the next one is known, so that it can prefetch for that.
   const UpdateSlice* pending = nullptr;
-  Landing pending_part{};
+  ExtendAddRegion pending_part{};
   const auto add_pending = [&](const Operands<F>& next) {
     if (!pending) return;
     index_part(*pending, pending_part);
-    const Front<F> source = memory_.front(pending->source, thread_);
+    const HostFront<F> source = memory_.front(pending->source, thread_);
     for (int side = 0; side < front_.sides(); ++side)
       kernels_.extend_product(front_.part(side, tile), source, side, pending_part, next);
   };
 
   for (const Index k : std::span(first_slice_from(tile.columns.begin), first_slice_from(tile.columns.end))) {
     const UpdateSlice& slice = layout_.slices[k];
-    const Landing part = part_in_tile(slice);
+    const ExtendAddRegion part = part_in_tile(slice);
     if (part.rows.empty()) continue;
     if (storage_of(slice.source) == UpdateStorage::slices) {
       index_part(slice, part);

@@ -22,7 +22,7 @@ template <class F> class FrontAssembler {
         thread_(thread),
         front_(memory.front(index, thread)) {}
 
-  const Front<F>& front() const { return front_; }
+  const HostFront<F>& front() const { return front_; }
   bool forms_update() const { return front_.rows > front_.pivots && storage_of(index_) != UpdateStorage::implicit; }
 
   // In these two, a tile's columns are whole block columns of the unit's assembly tiles.
@@ -30,9 +30,6 @@ template <class F> class FrontAssembler {
   void assemble_panel(Tile tile, const AssemblyMap& assembly_map, const F* entries) const;
   // update(tile) = -L(rows, :) D M(columns, :)^T + the descendants' updates. The panel must be factored.
   void form_update(Tile tile) const;
-
-  // tile -= L(rows, steps) D M(columns, steps)^T on each side, starting from zero if `overwrite`.
-  void subtract_steps(Tile tile, Range steps, bool overwrite) const;
 
   // Copies the finished update matrix from the stack to the main array, if it is stored as slices.
   void store_slices() const;
@@ -49,7 +46,7 @@ template <class F> class FrontAssembler {
   const Kernels<F>& kernels_;
   Index index_;
   int thread_;
-  Front<F> front_;
+  HostFront<F> front_;
 };
 
 }  // namespace frond

@@ -1,5 +1,8 @@
 #include "sparse/numeric/host/multifrontal.hpp"
 
+#include "dense/host/tile_task.hpp"
+#include "sparse/numeric/status.hpp"
+
 namespace frond {
 
 template <class F>
@@ -50,17 +53,9 @@ template <class F> void HostMultifrontal<F>::reset(const PivotRules& rules) {
 }
 
 template <class F> FactorStatus HostMultifrontal<F>::collect_status() const {
-  Outcome all;
+  EliminationOutcome all;
   for (const ThreadState& thread : threads_) all.include(thread.outcome);
-  const bool cholesky = memory_.method() == Method::cholesky;
-  const double unit_diagonal = symbolic_.fronts() > 0 ? 1 : 0;
-  return {.not_positive = first_not_positive_ < symbolic_.n() ? first_not_positive_.load() : none,
-          .null = all.null,
-          .failed = all.failed,
-          .growth = cholesky ? 0 : std::max({all.growth.multiplier, all.growth.entry, unit_diagonal}),
-          .definite = !cholesky && memory_.method() != Method::lu && all.growth.definite,
-          .smallest_pivot = all.growth.smallest_pivot,
-          .negative = all.growth.negative};
+  return status_of(all, memory_.method(), first_not_positive_ < symbolic_.n() ? first_not_positive_.load() : none);
 }
 
 template <class F> void HostMultifrontal<F>::PanelState::allocate(Index assembly_tiles, Index blocks) {
@@ -122,11 +117,11 @@ template <class F> void HostMultifrontal<F>::factor_serial_unit(const WorkUnit& 
 }
 
 template <class F> void HostMultifrontal<F>::factor_in_one_piece(const ActiveFront& front) {
-  const Front<F>& view = front.view();
+  const HostFront<F>& view = front.view();
   const Range pivots{view.first_row(), view.pivots};
   const Range updates{view.pivots, view.rows};
   if (view.pivots > 0 && !needs_whole_search_[front.index]) {
-    Outcome outcome;
+    EliminationOutcome outcome;
     front.assembler.assemble_panel({{pivots.begin, view.rows}, pivots}, assembly_map_, entries_);
     // F11 = L11 D M11^T
     front.eliminator.factor_block(view, pivots, outcome);
@@ -141,7 +136,7 @@ template <class F> void HostMultifrontal<F>::factor_in_one_piece(const ActiveFro
   }
   if (needs_whole_search_[front.index]) {
     const FrontBlocking assembly(memory_.layout(), view.pivots, view.rows, 2 * serial_tile);
-    factor_with_whole_search(front, assembly, threads_[front.thread].panel.crew);
+    factor_with_whole_search(front, assembly, threads_[front.thread].panel.loop);
   }
   // S = F22 - L21 D M21^T
   if (front.assembler.forms_update() && !failure_->caught()) front.assembler.form_update({updates, updates});
@@ -160,7 +155,7 @@ template <class F> Index HostMultifrontal<F>::tile_task_count(Index front, const
 }
 
 // There is one for each block of pivots. With whole_front there is also one for each other thread, to bring it to the
-// crew that helps with a search of the whole panel.
+// shared loops of a search of the whole panel.
 template <class F> Index HostMultifrontal<F>::finishing_task_count(const Tiling& tiling) const {
   return tiling.factor.pivot_blocks() + (rules_.whole_front ? schedule_.threads - 1 : 0);
 }
@@ -190,7 +185,7 @@ void HostMultifrontal<F>::run_tile_task(const ActiveFront& front, const Tiling& 
     finish_panel(front, tiling, panel);
     return;
   }
-  panel.crew.help_until(panel.pivots_final, front.thread);
+  panel.loop.help_until(panel.pivots_final, front.thread);
   if (task < tiling.factor.pivot_blocks()) {
     if (!panel.abandoned) front.eliminator.reorder_left(front.view(), tiling.factor[task]);
     return;
@@ -203,36 +198,24 @@ void HostMultifrontal<F>::run_tile_task(const ActiveFront& front, const Tiling& 
   if (panel_is_factored) front.assembler.form_update(tiling.assembly.tile(tiling.assembly.panel_tiles() + task));
 }
 
-// L(i, j) = (F(i, j) - sum over p < j of L(i, p) D(p) M(j, p)^T) M(j, j)^-T D(j)^-1, and M(i, j) likewise.
+// Runs the block elimination on tile (i, j), once that is assembled.
 template <class F>
 void HostMultifrontal<F>::factor_panel_tile(const ActiveFront& front, const Tiling& tiling, PanelState& panel, Index i,
                                             Index j) {
   const FrontBlocking& blocking = tiling.factor;
   const FrontBlocking& assembly = tiling.assembly;
-  const Tile tile{blocking[i], blocking[j]};
-  BlockRow& row = panel.rows[i];
-  const auto wait_for_tiles = [&](Index in_row_i, Index in_row_j) {
-    wait_for(row.finished_tiles, in_row_i);
-    wait_for(panel.rows[j].finished_tiles, in_row_j);
-  };
-
   const Index enclosing_tile =
-      assembly.tile_number(assembly.block_of(tile.rows.begin), assembly.block_of(tile.columns.begin));
+      assembly.tile_number(assembly.block_of(blocking[i].begin), assembly.block_of(blocking[j].begin));
   wait_for(panel.assembled[enclosing_tile], 1);
-  for (Index p = 0; p < j; ++p) {
-    wait_for_tiles(p + 1, p + 1);
-    if (panel.abandoned) break;
-    // F(i, j) -= L(i, p) D(p) M(j, p)^T
-    front.assembler.subtract_steps(tile, blocking[p], false);
-  }
-  wait_for_tiles(j, i == j ? j : j + 1);
-  if (!panel.abandoned) {
-    if (i == j)  // F(j, j) = L(j, j) D(j) M(j, j)^T
-      front.eliminator.factor_block(front.view(), tile.columns, row.outcome);
-    else  // L(i, j) = F(i, j) M(j, j)^-T D(j)^-1
-      front.eliminator.factor_below(front.view(), tile, row.outcome);
-    if (!test_pivots(front, row.outcome)) panel.abandoned = true;
-  }
+
+  const auto await_tiles = [&](Index block_row, Index count) {
+    wait_for(panel.rows[block_row].finished_tiles, count);
+    return !panel.abandoned;
+  };
+  BlockRow& row = panel.rows[i];
+  TileTask task(front.eliminator, front.view(), blocking, i, j, await_tiles, row.outcome);
+  const bool is_factored = !panel.abandoned && eliminate_by_blocks(task);
+  if (is_factored && !test_pivots(front, row.outcome)) panel.abandoned = true;
   ++row.finished_tiles;
 }
 
@@ -240,7 +223,7 @@ void HostMultifrontal<F>::factor_panel_tile(const ActiveFront& front, const Tili
 template <class F>
 void HostMultifrontal<F>::finish_panel(const ActiveFront& front, const Tiling& tiling, PanelState& panel) {
   const FrontBlocking& blocking = tiling.factor;
-  Outcome outcome;
+  EliminationOutcome outcome;
   for (Index i = 0; i < blocking.blocks(); ++i) {
     wait_for(panel.rows[i].finished_tiles, std::min(i + 1, blocking.pivot_blocks()));
     outcome.include(panel.rows[i].outcome);
@@ -248,12 +231,12 @@ void HostMultifrontal<F>::finish_panel(const ActiveFront& front, const Tiling& t
   if (!panel.abandoned)
     accept_pivots(front, outcome);
   else if (rules_.whole_front)
-    factor_with_whole_search(front, tiling.assembly, panel.crew);
+    factor_with_whole_search(front, tiling.assembly, panel.loop);
   panel.pivots_final = 1;
 }
 
 // Returns whether the pivots that were chosen inside diagonal blocks may stand, and notes one that is not positive.
-template <class F> bool HostMultifrontal<F>::test_pivots(const ActiveFront& front, const Outcome& outcome) {
+template <class F> bool HostMultifrontal<F>::test_pivots(const ActiveFront& front, const EliminationOutcome& outcome) {
   if (outcome.not_positive == none) return !rules_.whole_front || outcome.is_stable(rules_);
   const Index position = symbolic_.tree.first_pivot[front.index] + outcome.not_positive;
   // This is an atomic minimum: a failed exchange reloads `lowest`.
@@ -263,7 +246,8 @@ template <class F> bool HostMultifrontal<F>::test_pivots(const ActiveFront& fron
   return false;
 }
 
-template <class F> void HostMultifrontal<F>::accept_pivots(const ActiveFront& front, const Outcome& outcome) {
+template <class F>
+void HostMultifrontal<F>::accept_pivots(const ActiveFront& front, const EliminationOutcome& outcome) {
   threads_[front.thread].outcome.include(outcome);
   memory_.set_pivoted(front.index, outcome.pivoted);
 }
@@ -271,15 +255,15 @@ template <class F> void HostMultifrontal<F>::accept_pivots(const ActiveFront& fr
 // Assembles the panel afresh, and factors it with threshold pivoting among all its pivot rows.
 template <class F>
 void HostMultifrontal<F>::factor_with_whole_search(const ActiveFront& front, const FrontBlocking& assembly,
-                                                   Crew& crew) {
+                                                   SharedLoop& loop) {
   failure_->guard([&] {
     needs_whole_search_[front.index] = 1;
-    crew.for_each(assembly.panel_tiles(), front.thread, [&](Index tile, int thread) {
+    loop.for_each(assembly.panel_tiles(), front.thread, [&](Index tile, int thread) {
       const FrontAssembler<F> assembler(memory_, kernels_, front.index, thread);
       assembler.assemble_panel(assembly.tile(tile), assembly_map_, entries_);
     });
-    Outcome outcome;
-    front.eliminator.factor_panel(front.view(), crew, outcome);
+    EliminationOutcome outcome;
+    front.eliminator.factor_panel(front.view(), loop, outcome);
     accept_pivots(front, outcome);
   });
 }
