@@ -64,7 +64,7 @@ template <class F> class Factorization {
   virtual FactorStatus factor(const F* entries, const PivotRules& rules) = 0;
 
   virtual Pivots<F> pivots() const = 0;
-  virtual FrontFactors<F> front(Index /*front*/) const { return {}; }
+  virtual FrontFactors<F> front(Index front) const = 0;
 
   // Together these solve in place. Row p of column c is x[p * columns + c].
   //   forward:  x = L^-1 P x.       It takes rows by position, and leaves them by step.
