@@ -3,9 +3,9 @@
 // team)`.
 //
 // A team takes Team::width columns of one row, from team.column on. It has team.lanes members, which share a loop by
-// starting at team.lane and join their results with team.sum and team.max. team.raise(peak, w, value) takes part in the
-// maximum of nonnegative values over all the rows of column team.column + w. No result depends on the thread count.
-// team.expect(address, count) asks for memory to be fetched, for a row some `team.ahead` later.
+// starting at team.lane and join their results with team.sum and team.max. team.raise(which, w, value) takes part in
+// the maximum of nonnegative values over all the rows of column team.column + w. No result depends on the thread count.
+// team.prefetch(address, count) asks for memory to be fetched, for a row some `team.ahead` later.
 #pragma once
 
 #include <array>

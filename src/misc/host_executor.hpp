@@ -22,11 +22,11 @@ template <int Width> struct HostTeam {
 
   template <class U> static U sum(U value) { return value; }
   static double max(double value) { return value; }
-  void reduce_max(int peak, int w, double value) const {
-    double& largest = maxima[peak * width + w];
+  void reduce_max(int which, int w, double value) const {
+    double& largest = maxima[which * width + w];
     largest = largest < value ? value : largest;
   }
-  template <class U> static void expect(const U* address, std::size_t count) {
+  template <class U> static void prefetch(const U* address, std::size_t count) {
     for (std::size_t c = 0; c < count; c += 64 / sizeof(U)) __builtin_prefetch(address + c);
   }
 };
@@ -34,14 +34,15 @@ template <int Width> struct HostTeam {
 class HostExecutor {
  public:
   template <class U> using Buffer = Array<U>;
+  template <class U> using SharedBuffer = Array<U>;
   using Indices = std::span<const Index>;
 
   explicit HostExecutor(int threads) : threads_(threads) {}
 
-  // The array must outlive the result.
-  static Indices share(const Array<Index>& indices) { return indices; }
-  // Whether passes can use the caller's array where it is.
-  static bool adopt(const void* /*data*/) { return true; }
+  static int memory_space() { return none; }
+  static Indices view(const Array<Index>& indices) { return indices; }
+  template <class U> static SharedBuffer<U> share(Buffer<U> buffer) { return buffer; }
+  static bool can_access(const void* /*data*/) { return true; }
   template <class U> static void copy(const U* from, Offset count, U* to) { std::copy_n(from, count, to); }
   static void finish() {}
 
@@ -72,7 +73,7 @@ class HostExecutor {
     // Worth a thread, and if possible long enough for neighboring rows to share what they fetch.
     const Index shortest = std::max((1 << 15) / (extent.length + 2) / extent.columns, 1);
     const Index grain = std::clamp(extent.rows / (4 * threads_), shortest, 32 * shortest);
-    for (int peak = 0; peak < Pass::maxima; ++peak) std::fill_n(maxima[peak].begin(), extent.columns, 0.0);
+    for (int which = 0; which < Pass::maxima; ++which) std::fill_n(maxima[which].begin(), extent.columns, 0.0);
     std::mutex lock;
     parallel_ranges(threads_, extent.rows, grain, [&](Index begin, Index end, int /*thread*/) {
       body({begin, end, maxima, &lock});
@@ -86,8 +87,8 @@ class HostExecutor {
     if constexpr (Pass::maxima > 0) {
       const std::lock_guard hold(*range.lock);
       for (int k = 0; k < Pass::maxima * Width; ++k) {
-        double& peak = range.maxima[k / Width][column + k % Width];
-        peak = std::max(peak, double{largest[k]});
+        double& which = range.maxima[k / Width][column + k % Width];
+        which = std::max(which, double{largest[k]});
       }
     }
   }

@@ -3,6 +3,16 @@
 
 #include <cuda_runtime.h>
 
+#include <map>
+#include <mutex>
+
+namespace {
+
+std::mutex mutex;
+std::map<void*, long> live_sizes;
+
+}  // namespace
+
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names
 extern "C" {
 
@@ -16,8 +26,12 @@ cudaError_t __wrap_cudaMalloc(void** block, std::size_t bytes) {
   constexpr std::size_t more_than_any_device = std::size_t{1} << 50;
   const cudaError_t status =
       __real_cudaMalloc(block, --frond_device_allocations.until_failure == 0 ? more_than_any_device : bytes);
-  frond_device_allocations.live += status == cudaSuccess ? 1 : 0;
-  frond_device_allocations.bytes += status == cudaSuccess ? long(bytes) : 0;
+  if (status != cudaSuccess) return status;
+  const std::scoped_lock lock(mutex);
+  live_sizes[*block] = long(bytes);
+  ++frond_device_allocations.live;
+  frond_device_allocations.bytes += long(bytes);
+  frond_device_allocations.live_bytes += long(bytes);
   return status;
 }
 
@@ -29,7 +43,10 @@ cudaError_t __wrap_cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int d
 }
 
 cudaError_t __wrap_cudaFree(void* block) {
+  const std::scoped_lock lock(mutex);
   --frond_device_allocations.live;
+  frond_device_allocations.live_bytes -= live_sizes[block];
+  live_sizes.erase(block);
   return __real_cudaFree(block);
 }
 }

@@ -15,7 +15,7 @@ class DeviceMemory : public OnGpu {
     return *static_cast<DeviceAllocations*>(dlsym(module, "frond_device_allocations"));
   }
 
-  // With each kind of sweep.
+  // Solves with numbers of right-hand sides that take each of the programs.
   static void check_solves(Solver<double>& solver, const Matrix& a) {
     EXPECT_TRUE(solves(solver, a));
     for (const int columns : {3, 9}) {
@@ -53,7 +53,7 @@ TEST_F(DeviceMemory, MayRunOutAtEachAllocation) {
   }
 }
 
-// On one thread, so that a GPU pays for small matrices.
+// Options that leave the device to Frond. They give one thread, so that a GPU pays for small matrices.
 Options choosing_for_itself() {
   Options options = options_on({});
   options.threads = 1;
@@ -108,7 +108,10 @@ TEST_F(DeviceMemory, IsNotAllocatedByARepeatedRefactorizationOrSolve) {
     Solver<double> solver = factored<double>(a, options());
     check_solves(solver, a);
     const long before = allocations().bytes;
-    for (int repeat = 0; repeat < 3; ++repeat) solver.refactor(arrays.values.data()), check_solves(solver, a);
+    for (int repeat = 0; repeat < 3; ++repeat) {
+      solver.refactor(arrays.values.data());
+      check_solves(solver, a);
+    }
     EXPECT_EQ(allocations().bytes, before);
   }
 }
@@ -118,6 +121,41 @@ Matrix arrow_matrix(int n) {
   Matrix arrow{n, {{0, 0, double(n)}}};
   for (int i = 1; i < n; ++i) arrow.entries.insert(arrow.entries.end(), {{i, 0, 1}, {0, i, 1}, {i, i, 2}});
   return arrow;
+}
+
+// Its factors are one dense front. Each leading block is singular, so the pivots must come from the far half.
+Matrix matrix_for_whole_fronts(int n, Random& random) {
+  Matrix a{n, {}};
+  for (int i = 0; i < n; ++i)
+    for (int j = 0; j <= i; ++j) {
+      if (i < n / 2 || j >= n / 2) {
+        a.entries.push_back({i, j, 0});
+        if (j < i) a.entries.push_back({j, i, 0});
+        continue;
+      }
+      const auto value = random.value();
+      a.entries.insert(a.entries.end(), {{i, j, value}, {j, i, value}});
+    }
+  return a;
+}
+
+TEST_F(DeviceMemory, IsReportedTrulyAfterPivotingTakesWholeFronts) {
+  const Matrix a = matrix_for_whole_fronts(2200, random);
+  const Arrays<double> arrays(a);
+  Options natural = options();
+  natural.ordering = Ordering::natural;
+  Solver<double> solver(natural);
+  solver.analyze(arrays.view());
+  const Offset in_bands = solver.report().device_bytes;
+  solver.factor(arrays.view());
+  EXPECT_TRUE(solves(solver, a));
+  const auto is_whole_fronts = [](const std::string& step) { return step.starts_with("pivoting over whole fronts"); };
+  ASSERT_TRUE(std::ranges::any_of(solver.report().steps, is_whole_fronts));
+
+  // The report leaves out the staged copy of values that came from the host.
+  const auto held = double(allocations().live_bytes - std::ssize(arrays.values) * sizeof(double));
+  EXPECT_GT(solver.report().device_bytes, in_bands);
+  EXPECT_NEAR(double(solver.report().device_bytes), held, 0.03 * held);
 }
 
 TEST_F(DeviceMemory, StaysUnderItsLimit) {

@@ -23,23 +23,23 @@ constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
 }  // namespace
 
 template <class T>
-void DenseLibrary<T>::subtract_product(Lane& lane, Index rows, Index columns, Index depth, Columns<T> a, Columns<T> b,
-                                       bool conjugate_b, Columns<T> c) {
+void DenseLibrary<T>::subtract_product(LibraryStream& stream, Index rows, Index columns, Index depth, Columns<T> a,
+                                       Columns<T> b, bool conjugate_b, Columns<T> c) {
   const Native<T> minus_one{-1}, one{1};
   check(for_type<T>(cublasSgemm, cublasDgemm, cublasCgemm, cublasZgemm)(
-            lane.blas(), CUBLAS_OP_N, conjugate_b ? CUBLAS_OP_C : CUBLAS_OP_T, rows, columns, depth, &minus_one,
+            stream.blas(), CUBLAS_OP_N, conjugate_b ? CUBLAS_OP_C : CUBLAS_OP_T, rows, columns, depth, &minus_one,
             native(a.data), a.leading, native(b.data), b.leading, &one, native(c.data), c.leading),
         "multiply");
 }
 
-template <class T> void DenseLibrary<T>::cholesky(Lane& lane, Index size, Columns<T> a, int* info) {
+template <class T> void DenseLibrary<T>::cholesky(LibraryStream& stream, Index size, Columns<T> a, int* info) {
   int workspace = 0;
   check(for_type<T>(cusolverDnSpotrf_bufferSize, cusolverDnDpotrf_bufferSize, cusolverDnCpotrf_bufferSize,
-                    cusolverDnZpotrf_bufferSize)(lane.solver(), lower, size, native(a.data), a.leading, &workspace),
+                    cusolverDnZpotrf_bufferSize)(stream.solver(), lower, size, native(a.data), a.leading, &workspace),
         "factor a block");
   check(for_type<T>(cusolverDnSpotrf, cusolverDnDpotrf, cusolverDnCpotrf, cusolverDnZpotrf)(
-            lane.solver(), lower, size, native(a.data), a.leading,
-            static_cast<Native<T>*>(lane.workspace(workspace * sizeof(T))), workspace, info),
+            stream.solver(), lower, size, native(a.data), a.leading,
+            static_cast<Native<T>*>(stream.workspace(workspace * sizeof(T))), workspace, info),
         "factor a block");
 }
 
@@ -48,13 +48,14 @@ template <class T> void DenseLibrary<T>::load_kernels() {
   constexpr Index size = 2048;
   const DeviceArray<T> memory(size * size);
   const DeviceArray<int> info(1);
-  Lane lane(0);
-  check(cudaMemsetAsync(memory.data(), 0, memory.size() * sizeof(T), lane.stream()), "clear memory");
-  const Columns<T> a{memory.data(), size}, c = a.from(0, size / 2);
+  LibraryStream stream(0);
+  check(cudaMemsetAsync(memory.data(), 0, memory.size() * sizeof(T), stream.stream()), "clear memory");
+  const Columns<T> a{memory.data(), size};
+  const Columns<T> c = a.from(0, size / 2);
   for (const Index columns : {size / 16, size / 4, size / 2})
-    for (const Index depth : {size / 4, size / 2}) subtract_product(lane, size, columns, depth, a, a, false, c);
-  cholesky(lane, size, a, info.data());
-  check(cudaStreamSynchronize(lane.stream()), "finish its work");
+    for (const Index depth : {size / 4, size / 2}) subtract_product(stream, size, columns, depth, a, a, false, c);
+  cholesky(stream, size, a, info.data());
+  check(cudaStreamSynchronize(stream.stream()), "finish its work");
 }
 
 #define FROND_INSTANTIATE(T) template struct DenseLibrary<T>;

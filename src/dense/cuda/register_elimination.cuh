@@ -18,7 +18,8 @@ template <class T> __device__ T reciprocal(T x) {
 
 // Entries are dealt cyclically to a square of threads.
 template <class T, int width> class RegisterElimination {
-  static constexpr int side = width == 64 ? 16 : 8, each = width / side;
+  static constexpr int side = width == 64 ? 16 : 8;
+  static constexpr int each = width / side;
 
  public:
   static constexpr int threads = side * side;
@@ -34,7 +35,8 @@ template <class T, int width> class RegisterElimination {
   // read the lower triangle alone.
   __device__ __forceinline__ void eliminate(Method method, int size, T* inverses) {
     __shared__ T columns[2][width], rows[2][width];
-    const bool lu = method == Method::lu, hermitian = is_hermitian(method);
+    const bool lu = method == Method::lu;
+    const bool hermitian = is_hermitian(method);
 #pragma unroll
     for (int q = 0; q < each; ++q) {
       for (int j = q * side; j < min(size, (q + 1) * side); ++j) {

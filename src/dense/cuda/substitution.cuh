@@ -26,7 +26,9 @@ template <class T, int width> class Substitution {
   __device__ __forceinline__ void solve(int size, int used_rows, Below below, Scale scale) {
     // The blocks of -Q, with inverses on the diagonal. Lane 4g + t keeps entries (g, 2t) and (g, 2t + 1) of each.
     __shared__ Pair<T> triangle[blocks * (blocks + 1) / 2][warp_size];
-    const int lane = threadIdx.x % warp_size, warp = threadIdx.x / warp_size, i = 8 * warp + tensor_group();
+    const int lane = threadIdx.x % warp_size;
+    const int warp = threadIdx.x / warp_size;
+    const int i = 8 * warp + tensor_group();
     const auto place = [](int r, int q) { return r * (r + 1) / 2 + q; };
     const auto read = [&](int q) {
       const int j = 8 * q + 2 * tensor_member();
@@ -63,13 +65,17 @@ template <class T, int width> class Substitution {
  private:
   // The inverse of a diagonal block, from minus its entries below the diagonal and the scale of this lane's row.
   __device__ static Pair<T> invert(Pair<T> negated, T scale) {
-    const int row = tensor_group(), member = tensor_member();
+    const int row = tensor_group();
+    const int member = tensor_member();
     Pair<T> y{T(row == 2 * member ? 1 : 0), T(row == 2 * member + 1 ? 1 : 0)};
 #pragma unroll
     for (int k = 0; k < 7; ++k) {
       const T weight = shuffle(k % 2 ? negated.second : negated.first, 4 * row + k / 2) * shuffle(scale, 4 * k);
       const Pair<T> above{shuffle(y.first, 4 * k + member), shuffle(y.second, 4 * k + member)};
-      if (row > k) y.first += weight * above.first, y.second += weight * above.second;
+      if (row > k) {
+        y.first += weight * above.first;
+        y.second += weight * above.second;
+      }
     }
     return {y.first * scale, y.second * scale};
   }

@@ -14,8 +14,10 @@ struct WarpTeam {
   // Sizes are not negative, so their bits order as they do. `none` is the highest index when unsigned.
   template <class R> __device__ Largest<R> largest(Largest<R> own) const {
     const double size = own.size;
-    const unsigned own_high = __double2hiint(size), high = __reduce_max_sync(whole_warp, own_high);
-    const unsigned own_low = own_high == high ? __double2loint(size) : 0, low = __reduce_max_sync(whole_warp, own_low);
+    const unsigned own_high = __double2hiint(size);
+    const unsigned high = __reduce_max_sync(whole_warp, own_high);
+    const unsigned own_low = own_high == high ? __double2loint(size) : 0;
+    const unsigned low = __reduce_max_sync(whole_warp, own_low);
     const unsigned index =
         __reduce_min_sync(whole_warp, unsigned(own_high == high && own_low == low ? own.index : none));
     return {R(__hiloint2double(int(high), int(low))), Index(index)};
@@ -23,10 +25,10 @@ struct WarpTeam {
 };
 
 // Some of a block's warps, a power of two, that share a sum and take turns at its terms.
-template <int warps> struct Turns {
+template <int warps> struct WarpGroup {
   int count, own, first;  // `first` is a warp of the block
 
-  __device__ explicit Turns(int count)
+  __device__ explicit WarpGroup(int count)
       : count(count), own(threadIdx.x / warp_size & (count - 1)), first(threadIdx.x / warp_size - own) {}
 
   // The last has the fewest turns.
@@ -45,7 +47,10 @@ struct BlockTeam {
     __shared__ Index indices[warp_size];
     own = WarpTeam().largest(own);
     const int lane = WarpTeam::rank();
-    if (lane == 0) sizes[rank() / warp_size] = own.size, indices[rank() / warp_size] = own.index;
+    if (lane == 0) {
+      sizes[rank() / warp_size] = own.size;
+      indices[rank() / warp_size] = own.index;
+    }
     __syncthreads();
     own = lane < size() / warp_size ? Largest<R>{sizes[lane], indices[lane]} : Largest<R>{};
     __syncthreads();

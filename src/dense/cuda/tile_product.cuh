@@ -8,7 +8,10 @@ namespace frond::gpu {
 // A square tile shared among warps_down by warps_across warps, with `stages` slices of the operands in flight.
 template <int size_, int warps_down_, int warps_across_, int stages_> struct TileShape {
   static constexpr int slice = 16;
-  static constexpr int size = size_, warps_down = warps_down_, warps_across = warps_across_, stages = stages_;
+  static constexpr int size = size_;
+  static constexpr int warps_down = warps_down_;
+  static constexpr int warps_across = warps_across_;
+  static constexpr int stages = stages_;
   static constexpr int threads = warps_down * warps_across * warp_size;
 };
 
@@ -24,16 +27,19 @@ template <class T> struct Aligned {
 };
 
 // How an operand lies in memory.
-enum class Run {
+enum class Contiguous {
   across,   // along the tile's rows or columns
   aligned,  // the same, as an Aligned matrix
   deep,     // along the sum
 };
 
-template <class T, class Shape, Run a_run, Run b_run> class TileProduct {
-  static constexpr int size = Shape::size, slice = Shape::slice;
-  static constexpr int warp_rows = size / Shape::warps_down, warp_columns = size / Shape::warps_across;
-  static constexpr int down = warp_rows / 16, across = warp_columns / 8;
+template <class T, class Shape, Contiguous a_order, Contiguous b_order> class TileProduct {
+  static constexpr int size = Shape::size;
+  static constexpr int slice = Shape::slice;
+  static constexpr int warp_rows = size / Shape::warps_down;
+  static constexpr int warp_columns = size / Shape::warps_across;
+  static constexpr int down = warp_rows / 16;
+  static constexpr int across = warp_columns / 8;
 
  public:
   // A lane takes neighbouring rows, so that it moves two at once, unless one fills 16 bytes.
@@ -42,17 +48,19 @@ template <class T, class Shape, Run a_run, Run b_run> class TileProduct {
 
  private:
   // A slice in shared memory, padded against bank conflicts.
-  template <Run run> struct Operand {
-    static constexpr int stride = run == Run::deep ? slice + (paired ? 2 : 4) : size + 32 / sizeof(T);
-    static constexpr int length = stride * (run == Run::deep ? size : slice);
-    __device__ static int place(int i, int l) { return run == Run::deep ? i * stride + l : l * stride + i; }
+  template <Contiguous run> struct Operand {
+    static constexpr int stride = run == Contiguous::deep ? slice + (paired ? 2 : 4) : size + 32 / sizeof(T);
+    static constexpr int length = stride * (run == Contiguous::deep ? size : slice);
+    __device__ static int place(int i, int l) { return run == Contiguous::deep ? i * stride + l : l * stride + i; }
 
     template <class Source> __device__ __forceinline__ static void load(T* to, Index first, Index end, Source source) {
-      constexpr int each = run == Run::aligned ? 16 / sizeof(T) : 1;
-      constexpr int copies = (run == Run::deep ? slice : size) / each, runs_at_once = Shape::threads / copies;
+      constexpr int each = run == Contiguous::aligned ? 16 / sizeof(T) : 1;
+      constexpr int copies = (run == Contiguous::deep ? slice : size) / each;
+      constexpr int runs_at_once = Shape::threads / copies;
       constexpr int passes = size * slice / each / Shape::threads;
-      const int along = threadIdx.x % copies * each, start = threadIdx.x / copies;
-      if constexpr (run == Run::aligned) {
+      const int along = threadIdx.x % copies * each;
+      const int start = threadIdx.x / copies;
+      if constexpr (run == Contiguous::aligned) {
         const T* from = source.data + along + Offset{first + start} * source.leading;
         const Index depth = along < source.size ? end - first - start : 0;
 #pragma unroll
@@ -62,15 +70,16 @@ template <class T, class Shape, Run a_run, Run b_run> class TileProduct {
 #pragma unroll
         for (int pass = 0; pass < passes; ++pass) {
           const int other = start + pass * runs_at_once;
-          const int i = run == Run::deep ? other : along, l = run == Run::deep ? along : other;
+          const int i = run == Contiguous::deep ? other : along;
+          const int l = run == Contiguous::deep ? along : other;
           const Element<T> element = source(i, min(first + l, end - 1));
           copy_async<each>(to + place(i, l), element.address, element.present && first + l < end);
         }
       }
     }
   };
-  using Left = Operand<a_run>;
-  using Right = Operand<b_run>;
+  using Left = Operand<a_order>;
+  using Right = Operand<b_order>;
   static constexpr int stage_length = Left::length + Right::length;
 
  public:
@@ -119,14 +128,17 @@ template <class T, class Shape, Run a_run, Run b_run> class TileProduct {
 
   // Calls visit(i, j, sum) on this thread's entries.
   template <class Visit> __device__ __forceinline__ void for_each(Visit visit) {
-    for_each_pair([&](int i, int j, T& sum, T& next) { visit(i, j, sum), visit(i + pair_distance, j, next); });
+    for_each_pair([&](int i, int j, T& sum, T& next) {
+      visit(i, j, sum);
+      visit(i + pair_distance, j, next);
+    });
   }
 
  private:
   __device__ static int row(int p) { return first_row() + 16 * p + (paired ? 2 : 1) * tensor_group(); }
 
   __device__ __forceinline__ static Pair<T> read_rows(const T* a, int i, int l) {
-    if constexpr (paired && a_run != Run::deep)
+    if constexpr (paired && a_order != Contiguous::deep)
       return *reinterpret_cast<const Pair<T>*>(a + Left::place(i, l));
     else
       return {read_parts(a[Left::place(i, l)]), read_parts(a[Left::place(i + pair_distance, l)])};
@@ -153,7 +165,8 @@ template <class T, class Shape, Run a_run, Run b_run> class TileProduct {
                                      read_parts(b[Right::place(first_column() + 8 * q + tensor_group(), l + 4 * e)]));
 #pragma unroll
       for (int p = 0; p < down; ++p) {
-        const Pair<T> near = read_rows(a, row(p), l), far = read_rows(a, row(p), l + 4);
+        const Pair<T> near = read_rows(a, row(p), l);
+        const Pair<T> far = read_rows(a, row(p), l + 4);
         T left[] = {near.first, near.second, far.first, far.second};
         for (T& entry : left) entry = conjugate_if(conjugate_a, entry);
 #pragma unroll

@@ -28,9 +28,10 @@ template <class T> __device__ bool is_awaited(T value) {
 
 // A value that happens to be that NaN becomes another.
 template <class T> __device__ void publish(T* place, T value) {
-  if constexpr (is_complex<T>)
-    publish(&place->re, value.re), publish(&place->im, value.im);
-  else
+  if constexpr (is_complex<T>) {
+    publish(&place->re, value.re);
+    publish(&place->im, value.im);
+  } else
     cuda::atomic_ref<T, cuda::thread_scope_device>(*place).store(is_awaited(value) ? T(NAN) : value,
                                                                  cuda::memory_order_relaxed);
 }
@@ -51,7 +52,10 @@ template <int count, class T> __device__ T await_sum(const T* const (&places)[co
     T sum = values[0];
     bool waits = is_awaited(sum);
 #pragma unroll
-    for (int k = 1; k < count; ++k) sum += values[k], waits |= is_awaited(values[k]);
+    for (int k = 1; k < count; ++k) {
+      sum += values[k];
+      waits |= is_awaited(values[k]);
+    }
     if (!waits) return sum;
   }
 }

@@ -1,4 +1,4 @@
-// Turns the status of a CUDA, cuBLAS or cuSOLVER call into an Error.
+// WarpGroup the status of a CUDA, cuBLAS or cuSOLVER call into an Error.
 #pragma once
 
 #include <cublas_v2.h>

@@ -1,11 +1,16 @@
 #include "misc/cuda/copier.hpp"
 
 #include <cstring>
+#include <map>
+#include <mutex>
+#include <vector>
 
 namespace frond {
 namespace {
 
-constexpr std::size_t shortest_staged = 2 << 20, chunk = 4 << 20, part_of_thread = 128 << 10;
+constexpr std::size_t shortest_staged = 2 << 20;
+constexpr std::size_t chunk = 4 << 20;
+constexpr std::size_t part_of_thread = 128 << 10;
 
 cudaMemoryType type_of(const void* data) {
   cudaPointerAttributes attributes{};
@@ -13,10 +18,54 @@ cudaMemoryType type_of(const void* data) {
   return attributes.type;
 }
 
+// The pinned buffers that no copier is using. There are as many as there have been long copies at one time.
+class BufferPool {
+ public:
+  // The pool is never destroyed, since CUDA may shut down first.
+  static BufferPool& instance() {
+    static auto* const pool = new BufferPool;
+    return *pool;
+  }
+
+  std::unique_ptr<PinnedArray> borrow(int device, int threads) {
+    std::unique_ptr<PinnedArray> buffers = take_idle(device);
+    if (buffers && type_of(buffers->data()) == cudaMemoryTypeHost) return buffers;
+    if (buffers) {
+      // The application has reset the device, which unpinned the buffers. Unpinning them again leaves an error.
+      buffers.reset();
+      cudaGetLastError();
+    }
+    return std::make_unique<PinnedArray>(2 * chunk, threads);
+  }
+
+  void give_back(int device, std::unique_ptr<PinnedArray> buffers) {
+    const std::scoped_lock lock(mutex_);
+    idle_[device].push_back(std::move(buffers));
+  }
+
+ private:
+  std::unique_ptr<PinnedArray> take_idle(int device) {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::unique_ptr<PinnedArray>>& idle = idle_[device];
+    if (idle.empty()) return nullptr;
+    std::unique_ptr<PinnedArray> buffers = std::move(idle.back());
+    idle.pop_back();
+    return buffers;
+  }
+
+  std::mutex mutex_;
+  std::map<int, std::vector<std::unique_ptr<PinnedArray>>> idle_;  // by device
+};
+
 }  // namespace
 
 Copier::~Copier() {
   if (buffers_) cudaStreamSynchronize(stream_);
+}
+
+void Copier::finish() {
+  check(cudaStreamSynchronize(stream_), "finish its work");
+  if (buffers_) BufferPool::instance().give_back(device_, std::move(buffers_));
 }
 
 void Copier::copy(const void* from, std::size_t bytes, void* to) {
@@ -64,7 +113,8 @@ void Copier::copy_on_host(const std::byte* from, std::size_t bytes, std::byte* t
 }
 
 std::byte* Copier::buffer(std::size_t turn) {
-  return (buffers_ ? *buffers_ : buffers_.emplace(2 * chunk, threads_)).data() + turn % 2 * chunk;
+  if (!buffers_) buffers_ = BufferPool::instance().borrow(device_, threads_);
+  return buffers_->data() + turn % 2 * chunk;
 }
 
 }  // namespace frond

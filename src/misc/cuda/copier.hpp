@@ -1,22 +1,26 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <memory>
 
 #include "misc/cuda/pinned_array.hpp"
 
 namespace frond {
 
 // Copies between any two memories, in a stream's order. The driver moves pageable memory at a few GB/s, so long copies
-// go through pinned buffers that all threads fill or drain. A short copy may outlast the call, so both arrays must stay
-// until the stream has passed it.
+// go through two pinned buffers that all threads fill or drain. Pinning takes as long as a small factorization, so a
+// copier borrows the buffers from a pool that the process keeps, and returns them in finish().
 class Copier {
  public:
-  Copier(cudaStream_t stream, int threads) : stream_(stream), threads_(threads) {}
+  // The stream's device must be current whenever the copier is used or destroyed.
+  Copier(int device, cudaStream_t stream, int threads) : device_(device), stream_(stream), threads_(threads) {}
   Copier(Copier&&) = delete;
   ~Copier();
 
+  // A short copy may outlast the call, so both arrays must stay until the stream has passed it.
   void copy(const void* from, std::size_t bytes, void* to);
+  // Waits for all the work on the stream.
+  void finish();
 
  private:
   void upload(const std::byte* from, std::size_t bytes, std::byte* to);
@@ -24,10 +28,11 @@ class Copier {
   void copy_on_host(const std::byte* from, std::size_t bytes, std::byte* to) const;
   std::byte* buffer(std::size_t turn);
 
+  int device_;
   cudaStream_t stream_;
   int threads_;
-  std::optional<PinnedArray> buffers_;
-  std::array<Event, 2> copied_;
+  std::unique_ptr<PinnedArray> buffers_;  // null unless borrowed
+  std::array<Event, 2> copied_;           // each follows the latest transfer through one buffer
 };
 
 }  // namespace frond

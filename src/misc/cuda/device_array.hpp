@@ -18,6 +18,8 @@ template <class T> class DeviceArray {
 
   T* data() const { return block_.get(); }
   std::size_t size() const { return block_ ? size_ : 0; }
+  // Leaves it to the caller to free the memory.
+  T* release() { return block_.release(); }
 
  private:
   struct Free {

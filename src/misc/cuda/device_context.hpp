@@ -5,34 +5,40 @@
 
 #include "misc/cuda/copier.hpp"
 #include "misc/cuda/device_guard.hpp"
-#include "misc/cuda/lane.hpp"
-#include "misc/cuda/lanes.hpp"
+#include "misc/cuda/library_stream.hpp"
+#include "misc/cuda/stream_roles.hpp"
 
 namespace frond {
 
-// One solver's hold on a GPU, so that each calling thread has streams and handles of its own. It is created, used
-// and destroyed under a DeviceGuard for its device.
+// One solver's streams and handles on a GPU, so that solvers on different threads do not wait for each other. It is
+// created, used and destroyed under a DeviceGuard for its device.
 class DeviceContext {
  public:
-  DeviceContext(int device, int threads) : device_(device), copier_(lane(lanes::main).stream(), threads) {}
+  DeviceContext(int device, int threads)
+      : device_(device), threads_(threads), copier_(device, library_stream(streams::main).stream(), threads) {}
 
   int device() const { return device_; }
-  // All of a solver's work starts from this stream and ends on it.
-  const Stream& stream() const { return lanes_.front()->stream(); }  // NOLINT(bugprone-unchecked-optional-access)
+  // The host threads that the solver may use.
+  int threads() const { return threads_; }
+  // The main stream. All of a solver's work starts from it and ends on it.
+  const Stream& stream() const { return streams_.front()->stream(); }  // NOLINT(bugprone-unchecked-optional-access)
 
-  Lane& lane(int index) {
-    std::optional<Lane>& lane = lanes_.at(index);
-    return lane ? *lane : lane.emplace(int(index >= lanes::first_urgent) + int(index == lanes::critical));
+  // The stream for one of the roles in stream_roles.hpp, which is created on first use.
+  LibraryStream& library_stream(int role) {
+    std::optional<LibraryStream>& stream = streams_.at(role);
+    const int priority = int(role >= streams::first_urgent) + int(role == streams::critical);
+    return stream ? *stream : stream.emplace(priority);
   }
 
-  // As Copier::copy, on the stream.
+  // Copies as Copier::copy does, on the main stream.
   template <class T> void copy(const T* from, std::size_t count, T* to) const {
     copier_.copy(from, count * sizeof(T), to);
   }
-  // Of column-major arrays with these leading dimensions.
-  template <class T> void copy_block(int rows, int columns, const T* from, int from_step, T* to, int to_step) const {
+  // Copies a block between column-major arrays that have the given leading dimensions.
+  template <class T>
+  void copy_block(int rows, int columns, const T* from, int from_leading, T* to, int to_leading) const {
     if (rows <= 0 || columns <= 0) return;
-    check(cudaMemcpy2DAsync(to, to_step * sizeof(T), from, from_step * sizeof(T), rows * sizeof(T), columns,
+    check(cudaMemcpy2DAsync(to, to_leading * sizeof(T), from, from_leading * sizeof(T), rows * sizeof(T), columns,
                             cudaMemcpyDefault, stream()),
           "copy");
   }
@@ -41,11 +47,13 @@ class DeviceContext {
     copy(host.data(), host.size(), array.data());
     return array;
   }
-  void finish() const { check(cudaStreamSynchronize(stream()), "finish its work"); }
+  // Waits for the main stream.
+  void finish() const { copier_.finish(); }
 
  private:
   int device_;
-  std::array<std::optional<Lane>, lanes::count> lanes_;
+  int threads_;
+  std::array<std::optional<LibraryStream>, streams::count> streams_;
   mutable Copier copier_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "misc/array.hpp"
 #include "misc/cuda/device_context.hpp"
+#include "misc/cuda/shared_device_array.hpp"
 #include "misc/executor.hpp"
 #include "misc/scalar.hpp"
 
@@ -31,8 +32,8 @@ struct DeviceTeam {
       value = fmax(value, __shfl_xor_sync(members, value, distance));
     return value;
   }
-  __device__ void reduce_max(int peak, int /*w*/, double value) const { maxima[peak] = fmax(maxima[peak], value); }
-  __device__ static void expect(const void* /*address*/, int /*count*/) {}
+  __device__ void reduce_max(int which, int /*w*/, double value) const { maxima[which] = fmax(maxima[which], value); }
+  __device__ static void prefetch(const void* /*address*/, int /*count*/) {}
 };
 
 constexpr int pass_threads = 256;
@@ -42,8 +43,11 @@ template <class Pass>
 __global__ void __launch_bounds__(pass_threads)
     run_pass(const __grid_constant__ Pass pass, Extent extent, int slots, int lanes, unsigned long long* maxima) {
   constexpr int warp = 32;
-  const int thread = int(threadIdx.x), row_threads = slots * lanes, block_rows = pass_threads / row_threads;
-  const int column = thread % slots, lane = thread / slots % lanes;
+  const int thread = int(threadIdx.x);
+  const int row_threads = slots * lanes;
+  const int block_rows = pass_threads / row_threads;
+  const int column = thread % slots;
+  const int lane = thread / slots % lanes;
   unsigned members = 0;
   for (int other = 0; other < lanes; ++other) members |= 1U << (thread % warp + (other - lane) * slots);
 
@@ -56,18 +60,18 @@ __global__ void __launch_bounds__(pass_threads)
   if constexpr (Pass::maxima > 0) {
     __shared__ double of_warps[Pass::maxima][pass_threads / warp][warp];
 #pragma unroll
-    for (int peak = 0; peak < Pass::maxima; ++peak) {
+    for (int which = 0; which < Pass::maxima; ++which) {
       for (int distance = slots; distance < warp; distance *= 2)
-        largest[peak] = fmax(largest[peak], __shfl_xor_sync(~0U, largest[peak], distance));
-      of_warps[peak][thread / warp][thread % warp] = largest[peak];
+        largest[which] = fmax(largest[which], __shfl_xor_sync(~0U, largest[which], distance));
+      of_warps[which][thread / warp][thread % warp] = largest[which];
     }
     __syncthreads();
     if (thread >= extent.columns) return;
-    for (int peak = 0; peak < Pass::maxima; ++peak) {
+    for (int which = 0; which < Pass::maxima; ++which) {
       double value = 0;
-      for (int other = 0; other < pass_threads / warp; ++other) value = fmax(value, of_warps[peak][other][thread]);
+      for (int other = 0; other < pass_threads / warp; ++other) value = fmax(value, of_warps[which][other][thread]);
       // Nonnegative numbers are ordered as their bits are.
-      if (value > 0) atomicMax(maxima + peak * widest_block + thread, __double_as_longlong(value));
+      if (value > 0) atomicMax(maxima + which * widest_block + thread, __double_as_longlong(value));
     }
   }
 }
@@ -75,20 +79,23 @@ __global__ void __launch_bounds__(pass_threads)
 class DeviceExecutor {
  public:
   template <class U> using Buffer = DeviceArray<U>;
-  using Indices = DeviceArray<Index>;
+  template <class U> using SharedBuffer = SharedDeviceArray<U>;
+  using Indices = SharedDeviceArray<Index>;
 
   DeviceExecutor(const DeviceContext& context, cudaStream_t callers_stream)
       : context_(&context), stream_(&context.stream()), callers_stream_(callers_stream) {
     check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, context.device()), "describe itself");
   }
 
-  Indices share(const Array<Index>& indices) const { return context_->upload(indices); }
+  int memory_space() const { return context_->device(); }
+  Indices view(const Array<Index>& indices) const { return share(context_->upload(indices)); }
+  template <class U> SharedBuffer<U> share(Buffer<U> buffer) const { return {context_->device(), std::move(buffer)}; }
 
-  // Later work follows whatever the caller's stream does with the array.
-  bool adopt(const void* data) const {
+  // Later work waits for whatever the caller's stream does with the array.
+  bool can_access(const void* data) const {
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, data), "locate an array");
-    if (attributes.type != cudaMemoryTypeUnregistered) stream_->follow(callers_stream_);
+    if (attributes.type != cudaMemoryTypeUnregistered) stream_->wait_for(callers_stream_);
     return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
   }
 

@@ -67,12 +67,16 @@ GpuChoice default_device(int node_rank) {
   }
 
   // The application may have set a device on another thread: it then has the only active primary context.
-  int active_count = 0, active_device = 0;
+  int active_count = 0;
+  int active_device = 0;
   for (int device = 0; device < count; ++device) {
     unsigned flags = 0;
     int active = 0;
     driver().get_state(device, &flags, &active);
-    if (active) ++active_count, active_device = device;
+    if (active) {
+      ++active_count;
+      active_device = device;
+    }
   }
   if (active_count == 1) return {active_device, GpuRule::application};
   return device_by_rank(node_rank);

@@ -12,7 +12,8 @@ class PinnedArray {
   PinnedArray() = default;
   PinnedArray(std::size_t bytes, int threads) : bytes_(bytes) {
     if (bytes == 0) return;
-    constexpr std::size_t page = 4096, pages_at_once = 512;
+    constexpr std::size_t page = 4096;
+    constexpr std::size_t pages_at_once = 512;
     parallel_for(threads, ceil_div(bytes, page), pages_at_once, [&](std::size_t p) { bytes_[p * page] = {}; });
     check(cudaHostRegister(data(), bytes, cudaHostRegisterMapped),
           join("pin ", bytes, " bytes of host memory").c_str());

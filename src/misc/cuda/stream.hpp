@@ -38,15 +38,15 @@ class Event {
 // Does not synchronize with the default stream. The blocks of a more urgent stream are scheduled first.
 class Stream {
  public:
-  explicit Stream(int urgency = 0) {
+  explicit Stream(int priority = 0) {
     cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, -urgency), "create a stream");
+    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, -priority), "create a stream");
     stream_.reset(stream);
   }
   operator cudaStream_t() const { return stream_.get(); }
 
   // Later work on this stream follows what the other holds now.
-  void follow(cudaStream_t other) const {
+  void wait_for(cudaStream_t other) const {
     event_.record(other);
     event_.hold(*this);
   }

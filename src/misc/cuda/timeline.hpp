@@ -12,13 +12,16 @@ class Timeline {
  public:
   // Waits for the stream, to set the device's clock by the host's.
   explicit Timeline(cudaStream_t stream) {
-    origin_.record(stream), origin_.wait();
+    origin_.record(stream);
+    origin_.wait();
     origin_seconds_ = Monitor::now();
   }
 
   template <class Send> void time(const char* name, int number, cudaStream_t stream, Send send) {
     Piece& piece = pieces_.emplace_back(Piece{name, number});
-    piece.begin.record(stream), send(), piece.end.record(stream);
+    piece.begin.record(stream);
+    send();
+    piece.end.record(stream);
   }
 
   // Waits for all the work.
@@ -31,7 +34,8 @@ class Timeline {
   struct Piece {
     const char* name;
     int number;
-    Event begin{cudaEventDefault}, end{cudaEventDefault};
+    Event begin{cudaEventDefault};
+    Event end{cudaEventDefault};
   };
 
   double seconds_of(const Event& event) const { return event.wait(), origin_seconds_ + event.seconds_since(origin_); }

@@ -13,13 +13,13 @@ struct PatternRows {
   const Index* starts;
   const Index* columns;
   const Index* diagonal;
-  const Index* mirror;  // null until a pass needs it
+  const Index* transpose_map;  // null until a pass needs it
 };
 
 // Maxima are maxima, so the first place is kept as the one that is farthest from the end.
 constexpr double place_limit = 0x1p31;
 FROND_HOST_DEVICE inline double index_as_maximum(Index place) { return place_limit - place; }
-inline Index maximum_as_index(double peak) { return peak > 0 ? Index(place_limit - peak) : none; }
+inline Index maximum_as_index(double which) { return which > 0 ? Index(place_limit - which) : none; }
 
 FROND_HOST_DEVICE inline double larger(double a, double b) { return a < b ? b : a; }
 FROND_HOST_DEVICE inline bool is_finite(double size) { return size <= DBL_MAX; }
@@ -41,7 +41,8 @@ template <class T> FROND_HOST_DEVICE double modulus(T x) {
 
 // The power of two s with s * size in [1, 2) or, for a root, with s * size * s in [1/2, 2). One if the size is zero.
 FROND_HOST_DEVICE inline double scale_for(double size, bool root) {
-  constexpr int bias = 1023, fraction_bits = 52;
+  constexpr int bias = 1023;
+  constexpr int fraction_bits = 52;
   std::int64_t bits = 0;
   memcpy(&bits, &size, sizeof(bits));
   const int exponent = size > 0 ? int(bits >> fraction_bits) - bias : 0;
@@ -83,7 +84,8 @@ template <class T> struct GatherValues {
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
     const Index diagonal = rows.diagonal[i];
-    double largest_real = 0, largest_imaginary = 0;
+    double largest_real = 0;
+    double largest_imaginary = 0;
     for (Index k = rows.starts[i] + team.lane, end = rows.starts[i + 1]; k < end; k += team.lanes) {
       T value = entry(k);
       if constexpr (is_complex<T>) {
@@ -144,7 +146,7 @@ template <class T> struct CompareTriangles {
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
     for (Index k = rows.starts[i] + team.lane, end = rows.diagonal[i]; k < end; k += team.lanes) {
-      const T image = values[rows.mirror[k]];
+      const T image = values[rows.transpose_map[k]];
       compare(i, k, image, not_symmetric, unsure_symmetric, team);
       if constexpr (is_complex<T>) compare(i, k, conjugate(image), not_hermitian, unsure_hermitian, team);
     }
@@ -162,13 +164,16 @@ template <class T> struct ScaleByDiagonal {
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
     const double own = diagonal_scales[i];
-    double largest = 0, among_stronger = 0;
+    double largest = 0;
+    double among_stronger = 0;
     for (Index k = rows.starts[i] + team.lane, end = rows.starts[i + 1]; k < end; k += team.lanes) {
-      const double across = diagonal_scales[rows.columns[k]], size = rough_modulus(values[k]);
+      const double across = diagonal_scales[rows.columns[k]];
+      const double size = rough_modulus(values[k]);
       largest = larger(largest, own > 0 ? size * across : size);
       among_stronger = larger(among_stronger, own == 0 || across < own ? size * across : 0);
     }
-    largest = team.max(largest), among_stronger = team.max(among_stronger);
+    largest = team.max(largest);
+    among_stronger = team.max(among_stronger);
     if (team.lane > 0) return;
     const bool yields = own == 0 ? among_stronger > 0 : among_stronger * own >= 2;
     scales[i] = yields ? scale_for(among_stronger, false) : own > 0 ? own : scale_for(largest, true);
@@ -177,7 +182,7 @@ template <class T> struct ScaleByDiagonal {
 };
 
 // One step of equilibration: scales the rows, or the columns, given the scales across them.
-template <class T> struct ScaleLines {
+template <class T> struct EquilibrationStep {
   enum { changed, weak, maxima };
   PatternRows rows;
   const T* values;
@@ -187,20 +192,20 @@ template <class T> struct ScaleLines {
   double* scales;
 
   FROND_HOST_DEVICE double size(Index k) const {
-    return rough_modulus(values[by_columns ? rows.mirror[k] : k]) * (across ? across[rows.columns[k]] : 1.0);
+    return rough_modulus(values[by_columns ? rows.transpose_map[k] : k]) * (across ? across[rows.columns[k]] : 1.0);
   }
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
-    double line_largest = 0;
+    double largest = 0;
     for (Index k = rows.starts[i] + team.lane, end = rows.starts[i + 1]; k < end; k += team.lanes)
-      line_largest = larger(line_largest, size(k));
-    line_largest = team.max(line_largest);
+      largest = larger(largest, size(k));
+    largest = team.max(largest);
     if (team.lane > 0) return;
     const double before = symmetric && across ? across[i] : 1.0;
-    const double step = scale_for(before * line_largest, symmetric);
+    const double step = scale_for(before * largest, symmetric);
     scales[i] = before * step;
     if (step != 1) team.reduce_max(changed, 0, 1);
-    if (size(rows.diagonal[i]) <= weak_diagonal * line_largest) team.reduce_max(weak, 0, 1);
+    if (size(rows.diagonal[i]) <= weak_diagonal * largest) team.reduce_max(weak, 0, 1);
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include "misc/executor.hpp"
 #include "sparse/matrix/ghosts.hpp"
+#include "sparse/matrix/pattern_on.hpp"
 #include "sparse/matrix/value_passes.hpp"
 
 namespace frond {
@@ -24,12 +25,8 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
         ghosts_(ghosts),
         known_rows_(pattern.n + (ghosts ? ghosts->ghost_rows() : 0)),
         executor_(executor),
-        extent_{pattern.n, 1, typical_length(pattern)},
-        starts_(executor.share(pattern.starts)),
-        columns_(executor.share(pattern.columns)),
-        diagonal_(executor.share(pattern.diagonal)),
-        source_starts_(executor.share(pattern.source_starts)),
-        sources_(executor.share(pattern.sources)),
+        arrays_(PatternOn<Executor>::find(pattern, executor)),
+        extent_{pattern.n, 1, arrays_->typical_length},
         values_(pattern.entries() + (ghosts ? ghosts->ghost_entries() : 0)),
         diagonal_scales_(known_rows_),
         column_scales_(known_rows_),
@@ -41,15 +38,16 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     const Storage storage = pattern_.conventions.storage;
     forget_sums();
     transposed_as_ = Operation::plain;
-    if (pattern_.given_entries > 0 && !executor_.adopt(given)) {
+    if (pattern_.given_entries > 0 && !executor_.can_access(given)) {
       executor_.copy(given, pattern_.given_entries, reserve(staged_, pattern_.given_entries));
       given = staged_.data();
     }
     const bool parts_apart = is_complex<T> && comparison == Comparison::parts && !stored_hermitian();
     const LargestParts largest{column_scales_.data(), parts_apart ? reserve(row_scales_, known_rows_) : nullptr};
+    const Index* source_starts = pattern_.source_starts.empty() ? nullptr : arrays_->source_starts.data();
     executor_.run(extent_,
-                  Gather{rows(), source_starts_.size() > 0 ? source_starts_.data() : nullptr, sources_.data(), storage,
-                         given, values_.data(), largest, diagonal_scales_.data()},
+                  Gather{rows(), source_starts, arrays_->sources.data(), storage, given, values_.data(), largest,
+                         diagonal_scales_.data()},
                   maxima_.data());
     const bool compares = comparison != Comparison::none && storage == Storage::full;
     if (ghosts_) {
@@ -77,20 +75,22 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   }
 
   void equilibrate(Scaling scaling) override {
-    using Scale = ScaleLines<T>;
+    using Scale = EquilibrationStep<T>;
     forget_sums();
     scaling_ = scaling;
     if (scaling == Scaling::diagonal) return;  // reading found it
     const auto step = [&](const auto& pass) {
       executor_.run(extent_, pass, maxima_.data());
-      if (ghosts_)
-        ghosts_->fill_rows(pass.scales), ghosts_->maximum(maxima_.data()->data(), Scale::maxima * widest_block);
+      if (ghosts_) {
+        ghosts_->fill_rows(pass.scales);
+        ghosts_->maximum(maxima_.data()->data(), Scale::maxima * widest_block);
+      }
     };
     const double* start = seed_.size() > 0 ? seed_.data() : nullptr;
     reserve(row_scales_, known_rows_);
     if (scaling == Scaling::general) {
       step(Scale{rows(), values(), false, false, start, row_scales_.data()});
-      step(Scale{rows_with_mirror(), values(), true, false, row_scales_.data(), column_scales_.data()});
+      step(Scale{rows_with_transpose_map(), values(), true, false, row_scales_.data(), column_scales_.data()});
       return;
     }
     if (start)
@@ -105,7 +105,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   }
 
   bool has_weak_diagonal() override {
-    return scaling_ != Scaling::diagonal && fetch_maxima(ScaleLines<T>::maxima)[ScaleLines<T>::weak] > 0;
+    return scaling_ != Scaling::diagonal && fetch_maxima(EquilibrationStep<T>::maxima)[EquilibrationStep<T>::weak] > 0;
   }
 
   double scale_spread() override {
@@ -142,10 +142,10 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
 
   Array<T> pick(const Array<Index>& entries) override {
     const auto count = Index(entries.size());
-    const auto shared = executor_.share(entries);
+    const auto wanted = executor_.view(entries);
     Buffer<T> picked(count);
     Array<T> host(count);
-    executor_.run({count}, PickValues<T>{shared.data(), values(), false, picked.data()});
+    executor_.run({count}, PickValues<T>{wanted.data(), values(), false, picked.data()});
     executor_.copy(picked.data(), count, host.data());
     executor_.finish();
     return host;
@@ -155,9 +155,12 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   const T* values() const { return values_.data(); }
   const double* row_scales() const { return (scaling_ == Scaling::diagonal ? diagonal_scales_ : row_scales_).data(); }
   const double* column_scales() const { return scaling_ == Scaling::general ? column_scales_.data() : row_scales(); }
-  PatternRows rows() const { return {starts_.data(), columns_.data(), diagonal_.data(), mirror_.data()}; }
-  PatternRows rows_with_mirror() {
-    if (mirror_.size() == 0) mirror_ = executor_.share(pattern_.mirror());
+  PatternRows rows() const {
+    return {arrays_->starts.data(), arrays_->columns.data(), arrays_->diagonal.data(),
+            transpose_map_ ? transpose_map_->entries.data() : nullptr};
+  }
+  PatternRows rows_with_transpose_map() {
+    if (!transpose_map_) transpose_map_ = TransposeMapOn<Executor>::find(pattern_, executor_);
     return rows();
   }
 
@@ -167,9 +170,9 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
       operation = Operation::plain;
     const bool plain = operation == Operation::plain;
     if (!plain && operation != transposed_as_) {
-      executor_.run({pattern_.entries()},
-                    PickValues<T>{rows_with_mirror().mirror, values(), operation == Operation::conjugate_transpose,
-                                  reserve(transposed_, pattern_.entries())});
+      executor_.run({pattern_.entries()}, PickValues<T>{rows_with_transpose_map().transpose_map, values(),
+                                                        operation == Operation::conjugate_transpose,
+                                                        reserve(transposed_, pattern_.entries())});
       transposed_as_ = operation;
     }
     const T* entries = plain ? values() : transposed_.data();
@@ -192,13 +195,6 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   static constexpr int most_maxima = int{GatherValues<T>::maxima} + int{CompareTriangles<T>::maxima};
   using Maxima = std::array<double, most_maxima>;
 
-  // One very long row would keep a narrow team busy after all the others have finished.
-  static Index typical_length(const Pattern& pattern) {
-    Index longest = 0;
-    for (Index i = 0; i < pattern.n; ++i) longest = std::max(longest, pattern.starts[i + 1] - pattern.starts[i]);
-    return std::max(pattern.entries() / std::max(pattern.n, 1), std::min(longest / 64, 64));
-  }
-
   bool stored_symmetric() const {
     const Storage storage = pattern_.conventions.storage;
     return storage == Storage::symmetric_lower || storage == Storage::symmetric_upper;
@@ -212,9 +208,10 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     using Compare = CompareTriangles<T>;
     constexpr int first = GatherValues<T>::maxima;
     PerColumn<double>* maxima = maxima_.data() + first;
-    executor_.run(extent_,
-                  Compare{rows_with_mirror(), values(), largest, diagonal_scales_.data(), diagonal_scales_.data()},
-                  maxima);
+    executor_.run(
+        extent_,
+        Compare{rows_with_transpose_map(), values(), largest, diagonal_scales_.data(), diagonal_scales_.data()},
+        maxima);
     Maxima found = fetch_maxima(most_maxima);
     double* compared = found.data() + first;
     std::array<double, Compare::maxima> anywhere;
@@ -244,7 +241,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     executor_.copy(from.data(), count, maxima.data());
     executor_.finish();
     Maxima found{};
-    for (int peak = 0; peak < count; ++peak) found[peak] = maxima[peak][0];
+    for (int which = 0; which < count; ++which) found[which] = maxima[which][0];
     return found;
   }
 
@@ -252,8 +249,9 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
   Ghosts<T>* ghosts_;  // null for a whole matrix
   Index known_rows_;
   Executor executor_;
+  std::shared_ptr<const PatternOn<Executor>> arrays_;
+  std::shared_ptr<const TransposeMapOn<Executor>> transpose_map_;  // null until a pass needs it
   Extent extent_;
-  typename Executor::Indices starts_, columns_, diagonal_, source_starts_, sources_, mirror_;
   Buffer<T> values_, staged_, transposed_;
   Operation transposed_as_ = Operation::plain;  // while there is no transpose of these values
   Buffer<double> diagonal_scales_, row_scales_, seed_;

@@ -7,14 +7,14 @@
 namespace frond {
 
 // Where each of the n rows, or columns, of A goes, and its scale.
-struct Placement {
+struct ScaledOrder {
   Index n;
   const Index* positions;
   const double* scales;
 
   // The team's part of a block like w. Its rows are scattered, so this also asks for a later one.
   template <class T, class Team> FROND_HOST_DEVICE T* row_of(T* w, Offset columns, Index i, Team team) const {
-    if (i < n - team.ahead) team.expect(w + positions[i + team.ahead] * columns + team.column, Team::width);
+    if (i < n - team.ahead) team.prefetch(w + positions[i + team.ahead] * columns + team.column, Team::width);
     return w + positions[i] * columns + team.column;
   }
 };
@@ -27,7 +27,7 @@ FROND_HOST_DEVICE void fetch_row(const RightHandSides<T>& b, Index i, Index n, T
   const T* first = b.data + i + team.column * b.leading_dimension;
   if constexpr (Team::width > 4)
     if (i < n - 4 * team.ahead)
-      for (int c = i % 4; c < Team::width; c += 4) team.expect(first + 4 * team.ahead + c * b.leading_dimension, 1);
+      for (int c = i % 4; c < Team::width; c += 4) team.prefetch(first + 4 * team.ahead + c * b.leading_dimension, 1);
   for (int c = 0; c < Team::width; ++c) row[c] = conjugate_if(b.conjugated, first[c * b.leading_dimension]);
 }
 
@@ -40,7 +40,7 @@ struct InvertOrder {
 };
 
 // Fills the lines of a scatter that are the rows, or the columns, of A.
-template <class T> struct PackLines {
+template <class T> struct PackArrowheads {
   static constexpr int maxima = 0;
   PatternRows rows;
   const T* values;
@@ -58,7 +58,7 @@ template <class T> struct PackLines {
     const double scale = own[i];
     for (Index e = starts[line] + team.lane, end = starts[line + 1]; e < end; e += team.lanes) {
       const Index k = sources[e];
-      const Index j = rows.columns[by_columns ? rows.mirror[k] : k];
+      const Index j = rows.columns[by_columns ? rows.transpose_map[k] : k];
       const T value = T((Wide<T>(values[k]) + Wide<T>(i == j ? shift : 0)) * scale * across[j]);
       packed[e] = !is_complex<T> || !hermitian ? value : i == j ? T(real_part(value)) : conjugate(value);
     }
@@ -68,13 +68,14 @@ template <class T> struct PackLines {
 template <class T> struct Load {
   enum { fault, size, maxima };
   RightHandSides<T> b;
-  Placement place;
+  ScaledOrder place;
   Offset columns;
   T* w;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
     T* to = place.row_of(w, columns, i, team);
-    const double scale = place.scales[i], as_fault = index_as_maximum(i);
+    const double scale = place.scales[i];
+    const double as_fault = index_as_maximum(i);
     T row[Team::width];
     fetch_row(b, i, place.n, team, row);
     FROND_ACROSS_COLUMNS
@@ -90,7 +91,7 @@ template <class T> struct Load {
 template <class T> struct Unload {
   enum { given_size, size, given_change, maxima };
   const T* w;
-  Placement place;
+  ScaledOrder place;
   Offset columns;
   bool add;
   T* x;
@@ -98,7 +99,8 @@ template <class T> struct Unload {
   template <class Team> FROND_HOST_DEVICE void operator()(Index j, Team team) const {
     const T* from = place.row_of(w, columns, j, team);
     T* to = x + j * columns + team.column;
-    const double scale = place.scales[j], reciprocal = scale_for(scale, false);
+    const double scale = place.scales[j];
+    const double reciprocal = scale_for(scale, false);
     T value[Team::width];
     for (int c = 0; c < Team::width; ++c) value[c] = scaled(from[c], scale);
     if (add)
@@ -126,7 +128,8 @@ template <class T> struct Store {
   Offset rows, columns, leading_dimension;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index t, Team team) const {
-    const Offset begin = Offset{t} * tile, end = begin + tile < rows ? begin + tile : rows;
+    const Offset begin = Offset{t} * tile;
+    const Offset end = begin + tile < rows ? begin + tile : rows;
     for (Offset c = 0; c < columns; ++c)
       for (Offset i = begin + team.lane; i < end; i += team.lanes)
         solution[i + c * leading_dimension] = conjugate_if(conjugated, x[i * columns + c]);
@@ -159,7 +162,8 @@ template <class T> struct PartialDots {
   Wide<T>* parts;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index part, Team team) const {
-    const Offset begin = part * run, end = begin + run < rows ? begin + run : rows;
+    const Offset begin = part * run;
+    const Offset end = begin + run < rows ? begin + run : rows;
     Wide<T> sums[Team::width] = {};
     for (Offset i = begin + team.lane; i < end; i += team.lanes)
       for (int c = 0; c < Team::width; ++c) {

@@ -21,7 +21,7 @@ template <class T, bool componentwise> struct Residual {
   RightHandSides<T> b;
   const T* x;
   const PerColumn<double>* x_maxima;  // those of Unload
-  Placement place;
+  ScaledOrder place;
   Offset columns;
   bool extended;  // only if componentwise
   double negligible_error;
@@ -75,7 +75,8 @@ template <class T, bool componentwise> struct Residual {
       doubtful += rough_magnitude(r[c]) > negligible_error * (sums[c] + rough_modulus(given[c]));
     }
     if (doubtful == 0) return;
-    const Index begin = a.rows.starts[i], end = a.rows.starts[i + 1];
+    const Index begin = a.rows.starts[i];
+    const Index end = a.rows.starts[i + 1];
     for (int c = 0; c < Team::width; ++c) sums[c] = 0;
     for (Index k = begin + team.lane; k < end; k += team.lanes) {
       const double entry = rough_modulus(a.values[k]);
@@ -87,10 +88,11 @@ template <class T, bool componentwise> struct Residual {
   }
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
-    const Index begin = a.rows.starts[i], end = a.rows.starts[i + 1];
+    const Index begin = a.rows.starts[i];
+    const Index end = a.rows.starts[i + 1];
     // In a banded matrix only a row's last unknown is new to the cache.
     if (Team::width > 1 && i < place.n - team.ahead)
-      team.expect(x + a.rows.columns[a.rows.starts[i + team.ahead + 1] - 1] * columns + team.column, Team::width);
+      team.prefetch(x + a.rows.columns[a.rows.starts[i + team.ahead + 1] - 1] * columns + team.column, Team::width);
     W r[Team::width];
     FROND_ACROSS_COLUMNS
     for (int c = 0; c < Team::width; ++c) r[c] = 0;
@@ -125,7 +127,8 @@ template <class T, bool componentwise> struct Residual {
       const double as_given = sums.given * x_maxima[Unload<T>::given_size][team.column + c];
       const double equilibrated = sums.scaled * x_maxima[Unload<T>::size][team.column + c];
       const double bound = (as_given < equilibrated ? as_given : equilibrated) + modulus(given[c]);
-      const double r_size = modulus(r[c]), ratio = r_size / larger(bound, least_bound);
+      const double r_size = modulus(r[c]);
+      const double ratio = r_size / larger(bound, least_bound);
       team.reduce_max(error, c, is_finite(ratio) ? ratio : HUGE_VAL);
       team.reduce_max(size, c, r_size * scale);
       if constexpr (componentwise) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sparse/numeric/residual_pass.hpp"
+#include "sparse/numeric/symbolic_on.hpp"
 
 namespace frond {
 
@@ -16,43 +17,42 @@ template <class T, class Executor> class SystemOn final : public System<T> {
 
   Values<T>& values() override { return values_; }
 
-  void set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) override {
-    one_order_ = tree.row_order == tree.column_order;
-    for (int side = 0; side < (one_order_ ? 1 : 2); ++side) {
-      orders_[side] = executor_.share(side == 0 ? tree.row_order : tree.column_order);
-      executor_.run({n_}, InvertOrder{orders_[side].data(), reserve(positions_[side], n_)});
-    }
-    line_starts_ = executor_.share(assembly_map.starts);
-    line_sources_ = executor_.share(assembly_map.sources);
+  void set_order(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map) override {
+    // Copies that no other system holds are freed before the next are made.
+    order_.reset();
+    arrowheads_.reset();
+    order_ = OrderOn<Executor>::find(symbolic, executor_);
+    arrowheads_ = ArrowheadsOn<Executor>::find(symbolic, assembly_map, executor_);
     reserve(packed_, Offset(assembly_map.sources.size()));
-    executor_.finish();
   }
 
   const T* pack(Method method, double shift) override {
     const bool lu = method == Method::lu;
     const Extent extent{n_, 1, values_.extent().length / 2 + 1};
-    const auto pack_lines = [&](bool by_columns, Index first_line) {
-      executor_.run(
-          extent, PackLines<T>{lu ? values_.rows_with_mirror() : values_.rows(), values_.values(),
-                               line_starts_.data() + first_line, line_sources_.data(), orders_[side(by_columns)].data(),
-                               placement(by_columns).scales, placement(!by_columns).scales, by_columns,
-                               is_hermitian(method), shift, packed_.data()});
+    const auto pack_part = [&](bool by_columns, Index first) {
+      executor_.run(extent, PackArrowheads<T>{lu ? values_.rows_with_transpose_map() : values_.rows(), values_.values(),
+                                              arrowheads_->starts.data() + first, arrowheads_->sources.data(),
+                                              order_->order(by_columns), scaled_order(by_columns).scales,
+                                              scaled_order(!by_columns).scales, by_columns, is_hermitian(method), shift,
+                                              packed_.data()});
     };
-    pack_lines(lu, 0);
-    if (lu) pack_lines(false, n_);
+    // For LU the arrowheads have a column part and a row part. A symmetric method reads the column as a row of A.
+    pack_part(lu, 0);
+    if (lu) pack_part(false, n_);
     return packed_.data();
   }
 
   RightHandSides<T> bring(DenseView<const T> b, bool conjugated) override {
-    if (executor_.adopt(b.data)) return {b.data, b.leading_dimension, conjugated};
+    if (executor_.can_access(b.data)) return {b.data, b.leading_dimension, conjugated};
     T* staged = reserve(staged_, n_ * b.columns);
     for (Offset c = 0; c < b.columns; ++c) executor_.copy(b.data + c * b.leading_dimension, n_, staged + c * n_);
     return {staged, n_, conjugated};
   }
 
   T* as_block(DenseView<T> solution) override {
-    return (solution.columns == 1 || solution.leading_dimension == n_) && executor_.adopt(solution.data) ? solution.data
-                                                                                                         : nullptr;
+    return (solution.columns == 1 || solution.leading_dimension == n_) && executor_.can_access(solution.data)
+               ? solution.data
+               : nullptr;
   }
 
   void load(const Equations<T>& equations, T* w) override {
@@ -68,8 +68,10 @@ template <class T, class Executor> class SystemOn final : public System<T> {
   }
 
   void residual(const Equations<T>& equations, const T* x, T* w) override {
-    equations.residuals == Residuals::normwise ? run_residual<false>(equations, x, w)
-                                               : run_residual<true>(equations, x, w);
+    if (equations.residuals == Residuals::normwise)
+      run_residual<false>(equations, x, w);
+    else
+      run_residual<true>(equations, x, w);
   }
 
   const Measures& measures() override {
@@ -81,7 +83,7 @@ template <class T, class Executor> class SystemOn final : public System<T> {
   }
 
   void store(const T* x, bool conjugated, DenseView<T> solution, T* scratch) override {
-    const bool direct = executor_.adopt(solution.data);
+    const bool direct = executor_.can_access(solution.data);
     const Offset columns = solution.columns;
     executor_.run({ceil_div(n_, Store<T>::tile), 1, Store<T>::tile * Index(columns)},
                   Store<T>{x, conjugated, direct ? solution.data : scratch, n_, columns,
@@ -112,7 +114,8 @@ template <class T, class Executor> class SystemOn final : public System<T> {
 
   Coefficients<T> dot(Index columns, const T* u, const T* v) override {
     constexpr Index most_parts = 2048;
-    const Index run = std::max(n_ / most_parts + 1, 512), parts = ceil_div(n_, run);
+    const Index run = std::max(n_ / most_parts + 1, 512);
+    const Index parts = ceil_div(n_, run);
     Array<Wide<T>> host_parts(Offset{parts} * columns);
     Wide<T>* partial = reserve(parts_, Offset(host_parts.size()));
     executor_.run_block({parts, columns, run}, PartialDots<T>{u, v, n_, columns, run, partial});
@@ -139,25 +142,22 @@ template <class T, class Executor> class SystemOn final : public System<T> {
         maxima_.data() + residual_maxima);
   }
 
-  int side(bool of_columns) const { return of_columns && !one_order_ ? 1 : 0; }
-  Placement placement(bool of_columns) const {
-    return {n_, positions_[side(of_columns)].data(), of_columns ? values_.column_scales() : values_.row_scales()};
+  ScaledOrder scaled_order(bool of_columns) const {
+    return {n_, order_->positions(of_columns), of_columns ? values_.column_scales() : values_.row_scales()};
   }
-  Placement of_equations(const Equations<T>& equations) const {
-    return placement(equations.operation != Operation::plain);
+  ScaledOrder of_equations(const Equations<T>& equations) const {
+    return scaled_order(equations.operation != Operation::plain);
   }
-  Placement of_unknowns(const Equations<T>& equations) const {
-    return placement(equations.operation == Operation::plain);
+  ScaledOrder of_unknowns(const Equations<T>& equations) const {
+    return scaled_order(equations.operation == Operation::plain);
   }
 
   Index n_;
   Executor executor_;
   Ghosts<T>* ghosts_;
   ValuesOn<T, Executor> values_;
-  std::array<typename Executor::Indices, 2> orders_;  // of the rows, and of the columns if theirs differs
-  std::array<Buffer<Index>, 2> positions_;
-  bool one_order_ = true;
-  typename Executor::Indices line_starts_, line_sources_;
+  std::shared_ptr<const OrderOn<Executor>> order_;
+  std::shared_ptr<const ArrowheadsOn<Executor>> arrowheads_;
   Buffer<T> packed_, staged_;
   Buffer<Wide<T>> parts_;
   Buffer<PerColumn<double>> maxima_;

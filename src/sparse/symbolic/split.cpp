@@ -8,12 +8,16 @@ SplitFronts::SplitFronts(const SymbolicFactorization& whole, const AssemblyMap& 
     : assembly_map{lines.starts, lines.local, {}}, last_piece(whole.fronts()) {
   const Index n = whole.n();
   AssemblyTree& tree = symbolic.tree = {whole.tree.row_order, whole.tree.column_order, {0}, {}};
-  symbolic.child_starts = {0}, symbolic.update_starts = {0};
+  symbolic.child_starts = {0};
+  symbolic.update_starts = {0};
 
   for (Index f = 0; f < whole.fronts(); ++f) {
-    const Index first = whole.tree.first_pivot[f], end = whole.tree.first_pivot[f + 1];
-    for (const Index child : whole.children_of(f))
-      symbolic.children.push_back(last_piece[child]), tree.parent[last_piece[child]] = tree.fronts();
+    const Index first = whole.tree.first_pivot[f];
+    const Index end = whole.tree.first_pivot[f + 1];
+    for (const Index child : whole.children_of(f)) {
+      symbolic.children.push_back(last_piece[child]);
+      tree.parent[last_piece[child]] = tree.fronts();
+    }
 
     // Each piece takes the positions [begin, stop), and passes all its other rows to the next.
     for (Index begin = first;;) {

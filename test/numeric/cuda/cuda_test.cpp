@@ -5,40 +5,55 @@
 namespace frond::test {
 namespace {
 
-// A factorization on the GPU that takes pointers to host memory.
+// A factorization on the GPU that takes pointers to host memory, and is made again for rules that it does not accept.
 template <class F> class Staged final : public Factorization<F> {
  public:
   Staged(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method,
-         const gpu::Tuning& sizes, double memory_share)
-      : n_(symbolic.n()), entries_(assembly_map.sources.size()) {
-    gpu::LayoutRequest request{.method = method, .scalar_bytes = sizeof(F), .threads = 2, .sizes = sizes};
-    request.device_bytes =
-        Offset(memory_share * double(gpu::Layout(symbolic, assembly_map, request).needed_device_bytes()));
-    inner_ = gpu::make_cuda_factorization<F>(context_, gpu::Layout(symbolic, assembly_map, request));
+         const gpu::Tuning& tuning, double memory_share)
+      : symbolic_(symbolic),
+        assembly_map_(assembly_map),
+        request_{.method = method, .scalar_bytes = sizeof(F), .threads = 2, .tuning = tuning} {
+    request_.memory_limit = Offset(memory_share * double(find_layout()->layout().needed_device_bytes()));
+    inner_ = gpu::make_cuda_factorization<F>(context_, find_layout());
   }
 
   FactorStatus factor(const F* entries, const PivotRules& rules) override {
-    return inner_->factor(context_.upload(std::span(entries, entries_)).data(), rules);
+    if (!inner_->accepts(rules)) {
+      request_.may_cut_fronts = !rules.whole_front;
+      inner_ = gpu::make_cuda_factorization<F>(context_, find_layout());
+    }
+    return inner_->factor(context_.upload(std::span(entries, assembly_map_.sources.size())).data(), rules);
   }
   Pivots<F> pivots() const override { return inner_->pivots(); }
+  FrontFactors<F> front(Index front) const override { return inner_->front(front); }
   void forward(F* x, Index columns, bool transposed) override {
     on_device(x, columns, [&](F* copy) { inner_->forward(copy, columns, transposed); });
   }
   void backward(F* x, Index columns, bool transposed) override {
     on_device(x, columns, [&](F* copy) { inner_->backward(copy, columns, transposed); });
   }
+  void solve(F* x, Index columns, bool transposed) override {
+    on_device(x, columns, [&](F* copy) { inner_->solve(copy, columns, transposed); });
+  }
   void copy_update(Index root, Range rows, Range columns, F* to) const override {
     inner_->copy_update(root, rows, columns, to);
   }
 
  private:
-  template <class Sweep> void on_device(F* x, Index columns, Sweep sweep) {
-    const DeviceArray<F> copy = context_.upload(std::span(x, n_ * columns));
-    sweep(copy.data());
-    context_.copy(copy.data(), copy.size(), x), context_.finish();
+  std::shared_ptr<const gpu::SharedLayout> find_layout() const {
+    return gpu::find_layout(device_, symbolic_, assembly_map_, request_);
   }
 
-  std::size_t n_, entries_;
+  template <class Solve> void on_device(F* x, Index columns, Solve run_solve) {
+    const DeviceArray<F> copy = context_.upload(std::span(x, std::size_t(symbolic_.n()) * columns));
+    run_solve(copy.data());
+    context_.copy(copy.data(), copy.size(), x);
+    context_.finish();
+  }
+
+  const SymbolicFactorization& symbolic_;
+  const AssemblyMap& assembly_map_;
+  gpu::LayoutRequest request_;
   int device_ = default_device(none).device;
   DeviceGuard guard_{device_};
   DeviceContext context_{device_, 2};
@@ -46,16 +61,17 @@ template <class F> class Staged final : public Factorization<F> {
 };
 
 // The device may hold a share of what the factorization would take without a limit.
-Subject on_gpu(const std::string& name, const gpu::Tuning& sizes, double memory_share = 1) {
+Subject on_gpu(const std::string& name, const gpu::Tuning& tuning, double memory_share = 1) {
   return subject(
       name, need_gpu,
       [=]<class F>(F, const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, Method method) {
-        return std::make_unique<Staged<F>>(symbolic, assembly_map, method, sizes, memory_share);
+        return std::make_unique<Staged<F>>(symbolic, assembly_map, method, tuning, memory_share);
       });
 }
 
 }  // namespace
 
+// These send small fronts down the paths of large ones.
 constexpr gpu::Tuning libraries{.strip_width = 64,
                                 .panel_band = 512,
                                 .library_gigaflops = 0,
@@ -70,7 +86,7 @@ constexpr gpu::Tuning large_tiles{.strip_width = 128,
                                   .split_gigaflops = 0,
                                   .large_rows = 300,
                                   .fewest_small_fronts = 0,
-                                  .narrow_tasks = 0,
+                                  .few_tasks = 0,
                                   .fronts_to_split = 1,
                                   .small_tile_rows = 40,
                                   .small_tile_area = 0};

@@ -1,16 +1,16 @@
-// The memory plan of the GPU back end, which needs no GPU.
-#include "sparse/numeric/cuda/layout.hpp"
+// Tests where the GPU back end places its fronts in memory. They need no GPU.
+#include "sparse/numeric/cuda/device_layout.hpp"
 
 #include <gtest/gtest.h>
 
 #include <map>
 
-#include "numeric/cuda/planned.hpp"
+#include "numeric/cuda/analyzed_problem.hpp"
 
 namespace frond::test {
 namespace {
 
-// The stretches in use, none of which may overlap another or span the two memories.
+// The intervals in use, none of which may overlap another or span the two memories.
 class Occupied {
  public:
   explicit Occupied(const gpu::Placement& placement) : placement_(placement) {}
@@ -34,8 +34,8 @@ class Occupied {
   std::map<Offset, Offset> ends_;
 };
 
-// Plays a factorization, and the start of a sweep.
-void check_lifetimes(const gpu::Layout& layout) {
+// Follows the memory in use through a factorization, and into a triangular solve.
+void check_lifetimes(const gpu::DeviceLayout& layout) {
   Occupied memory(layout.placement);
   const auto of_stage = [&](const gpu::Stage& stage) {
     return std::span(layout.fronts).subspan(stage.first, stage.last - stage.first);
@@ -45,10 +45,10 @@ void check_lifetimes(const gpu::Layout& layout) {
     const auto release_children = [&] {
       for (const gpu::Stage& child : layout.stages)
         if (child.parent == s)
-          for (const gpu::Front& front : of_stage(child)) memory.release(front.update, front.update_size());
+          for (const gpu::FrontDescriptor& front : of_stage(child)) memory.release(front.update, front.update_size());
     };
     memory.take(stage.factors.start, stage.factors.size);
-    for (const gpu::Front& front : of_stage(stage)) memory.take(front.update, front.update_size());
+    for (const gpu::FrontDescriptor& front : of_stage(stage)) memory.take(front.update, front.update_size());
     // With no update matrix to make, the children are done with before the temporaries are used.
     if (stage.updates.size == 0) release_children();
     memory.take(stage.temporaries.start, stage.temporaries.size);
@@ -58,7 +58,7 @@ void check_lifetimes(const gpu::Layout& layout) {
     memory.release(stage.factors.start, stage.factors.size);
     memory.take(stage.factors.start + stage.moved, stage.factors.size);
   }
-  memory.take(layout.placement.steps, layout.sweep_size());
+  memory.take(layout.placement.steps, layout.solve_workspace());
 }
 
 TEST(Layout, NothingOverlapsUnderAnyLimit) {
@@ -66,14 +66,13 @@ TEST(Layout, NothingOverlapsUnderAnyLimit) {
     for (const Method method : {Method::cholesky, Method::ldlt, Method::lu}) {
       Shape shape = random_shape(30, 20 + 40 * Index(seed), seed);
       shape.unfactored = seed % 2 ? 50 : 0;
-      Planned planned(shape, method);
-      if (seed % 3 > 0) planned.sizes.split_gigaflops = 0;
-      const Offset all = planned.unlimited().needed_device_bytes();
+      AnalyzedProblem analyzed(shape, method);
+      if (seed % 3 > 0) analyzed.tuning.split_gigaflops = 0;
+      const Offset all = analyzed.unlimited().needed_device_bytes();
       for (const double share : {1.0, 0.9, 0.6, 0.3, 0.0}) {
         SCOPED_TRACE(testing::Message() << "seed " << seed << ", method " << int(method) << ", share " << share);
-        const gpu::Layout layout = planned.within(Offset(share * double(all)));
-        check_lifetimes(layout);
-        check_lifetimes(layout.allowing_cuts(false));
+        for (const bool may_cut_fronts : {true, false})
+          check_lifetimes(analyzed.within(Offset(share * double(all)), may_cut_fronts));
       }
     }
   }
@@ -89,16 +88,17 @@ Index add_subtree(Shape& shape, Index pivots, Index least) {
   return Index(shape.fronts.size()) - 1;
 }
 
-TEST(Layout, BandsAndTurnsOfSubtreesSaveMemory) {
+TEST(Layout, BandsAndSubtreesInSequenceSaveMemory) {
   Shape shape;
   add_subtree(shape, 2400, 300);
   for (const Method method : {Method::cholesky, Method::ldlt, Method::lu}) {
-    Planned planned(shape, method);
-    planned.sizes.panel_band = 512;
-    const gpu::Layout banded = planned.unlimited(), whole = banded.allowing_cuts(false);
-    planned.sizes.split_gigaflops = 0;
-    const gpu::Layout split = planned.unlimited();
-    for (const gpu::Layout* layout : {&whole, &banded, &split}) check_lifetimes(*layout);
+    AnalyzedProblem analyzed(shape, method);
+    analyzed.tuning.panel_band = 512;
+    const gpu::DeviceLayout banded = analyzed.unlimited();
+    const gpu::DeviceLayout whole = analyzed.unlimited(false);
+    analyzed.tuning.split_gigaflops = 0;
+    const gpu::DeviceLayout split = analyzed.unlimited();
+    for (const gpu::DeviceLayout* layout : {&whole, &banded, &split}) check_lifetimes(*layout);
     EXPECT_TRUE(banded.cuts_fronts() && !whole.cuts_fronts());
     EXPECT_LT(banded.placement.steps, whole.placement.steps - Offset{2400} * 2400 / 3);
     EXPECT_LT(split.placement.storage, banded.placement.storage * 0.95);
@@ -106,21 +106,22 @@ TEST(Layout, BandsAndTurnsOfSubtreesSaveMemory) {
   }
 }
 
-// The sweep of one column needs the most room where a long chain carries many unfactored rows.
-TEST(Layout, StaysAlignedWhateverTheSweepsNeed) {
+// The solve of one column needs the most room where a long chain carries many unfactored rows.
+TEST(Layout, StaysAlignedWhateverTheSolvesNeed) {
   for (const Index unfactored : {300, 301, 302}) {
     Shape chain{{}, unfactored, 20};
     for (Index front = 0; front < 401; ++front) chain.fronts.push_back({1, front < 400 ? front + 1 : none});
-    const Planned planned(chain, Method::cholesky);
-    const gpu::Layout layout = planned.unlimited();
-    EXPECT_LT(layout.sweep_size(), layout.awaited_size() + 128);
-    check_lifetimes(layout), check_lifetimes(planned.within(0));
+    const AnalyzedProblem analyzed(chain, Method::cholesky);
+    const gpu::DeviceLayout layout = analyzed.unlimited();
+    EXPECT_LT(layout.solve_workspace(), layout.awaited_size() + 128);
+    check_lifetimes(layout);
+    check_lifetimes(analyzed.within(0));
   }
 }
 
 // One root's update matrix must outlast a later tree whose root makes none.
 TEST(Layout, PlacesAnyForestOfStages) {
-  std::vector<gpu::Front> fronts(3, {.update_taper = 32});
+  std::vector<gpu::FrontDescriptor> fronts(3, {.update_band_width = 32});
   std::vector<gpu::Stage> stages{{0, 1}, {1, 2, 2, 1}, {2, 3}};
   for (const Index f : {0, 1}) {
     fronts[f].updates = fronts[f].update_leading = 32;
@@ -131,10 +132,12 @@ TEST(Layout, PlacesAnyForestOfStages) {
 }
 
 TEST(Layout, KeepsToALimitBelowItsLargestFront) {
-  const Planned planned({{{600, 2}, {600, 2}, {2000, none}}}, Method::cholesky);
-  EXPECT_EQ(planned.unlimited().needed_host_bytes(), 0);
-  constexpr Offset root_bytes = Offset{2000} * 2000 * sizeof(double), limit = root_bytes / 3;
-  const gpu::Layout cut = planned.within(limit), whole = cut.allowing_cuts(false);
+  const AnalyzedProblem analyzed({{{600, 2}, {600, 2}, {2000, none}}}, Method::cholesky);
+  EXPECT_EQ(analyzed.unlimited().needed_host_bytes(), 0);
+  constexpr Offset root_bytes = Offset{2000} * 2000 * sizeof(double);
+  constexpr Offset limit = root_bytes / 3;
+  const gpu::DeviceLayout cut = analyzed.within(limit);
+  const gpu::DeviceLayout whole = analyzed.within(limit, false);
   EXPECT_TRUE(cut.cuts_fronts() && cut.placement.moves_factors);
   EXPECT_LE(cut.needed_device_bytes(), limit);
   EXPECT_FALSE(whole.cuts_fronts());

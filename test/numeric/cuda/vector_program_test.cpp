@@ -1,19 +1,19 @@
-// A sweep of one column would hang if a task waited for a later one, or for one that is missing. This needs no GPU.
+// A solve of one column would hang if a task waited for a later one, or for one that is missing. This needs no GPU.
 #include <gtest/gtest.h>
 
-#include "numeric/cuda/planned.hpp"
+#include "numeric/cuda/analyzed_problem.hpp"
 #include "sparse/numeric/cuda/program.hpp"
 
 namespace frond::test {
 namespace {
 
-// Plays the tasks in order, and counts the finished tiles of each front.
+// Goes through the tasks in order, and counts the finished tiles of each front.
 class Replay {
  public:
-  Replay(const gpu::Layout& layout, bool backward)
+  Replay(const gpu::DeviceLayout& layout, bool backward)
       : layout_(layout), backward_(backward), done_(layout.fronts.size()), awaited_(layout.fronts.size()) {
     for (Index f = 0; f < std::ssize(layout.fronts); ++f) {
-      const gpu::Front& front = layout.fronts[f];
+      const gpu::FrontDescriptor& front = layout.fronts[f];
       std::vector<Index> children(front.children, front.children + front.gathered);
       if (const Offset starts = front.listed_starts; starts != none)
         for (Index l = layout.listed_starts[starts]; l < layout.listed_starts[starts + front.rows()]; ++l)
@@ -24,7 +24,7 @@ class Replay {
 
   void run(const gpu::Launch& launch, std::span<const gpu::Task> tasks) {
     ASSERT_EQ(tasks.size() % gpu::task_size::vector_warps, 0);
-    const bool small = launch.action == gpu::Action::sweep_small_fronts;
+    const bool small = launch.action == gpu::Action::solve_small_fronts;
     for (std::size_t k = 0, warps = 1; k < tasks.size(); k += warps) {
       const gpu::Task task = tasks[k];
       warps = small || task.front == none ? 1 : task.column;
@@ -43,20 +43,20 @@ class Replay {
 
  private:
   Index tiles(Index f) const {
-    return ceil_div(backward_ ? layout_.fronts[f].pivots : layout_.fronts[f].rows(), gpu::task_size::sweep_rows);
+    return ceil_div(backward_ ? layout_.fronts[f].pivots : layout_.fronts[f].rows(), gpu::task_size::solve_rows);
   }
 
-  const gpu::Layout& layout_;
+  const gpu::DeviceLayout& layout_;
   bool backward_;
   std::vector<Index> done_;
   std::vector<std::vector<Index>> awaited_;
 };
 
-void check_order(const gpu::Layout& layout, bool backward) {
+void check_order(const gpu::DeviceLayout& layout, bool backward) {
   Replay replay(layout, backward);
   for (const gpu::Program& program : gpu::vector_program(layout, backward))
     for (const gpu::Launch& launch : program.launches)
-      if (launch.action != gpu::Action::hand_over)
+      if (launch.action != gpu::Action::add_root_update)
         replay.run(launch, std::span(program.tasks).subspan(launch.first_task, launch.tasks));
   for (Index f = 0; f < std::ssize(layout.fronts); ++f) ASSERT_TRUE(replay.is_finished(f)) << "front " << f;
 }
@@ -65,9 +65,9 @@ TEST(VectorProgram, EachTileComesOnceAndAfterThoseThatItAwaits) {
   for (unsigned seed = 0; seed < 8; ++seed) {
     Shape shape = random_shape(seed < 4 ? 300 : 20, seed < 4 ? 30 : 2500, seed);
     shape.unfactored = seed % 2 ? 50 : 0;
-    Planned planned(shape, Method::cholesky);
-    planned.sizes.fewest_small_fronts = 0;
-    for (const gpu::Layout& layout : {planned.unlimited(), planned.within(0)})
+    AnalyzedProblem analyzed(shape, Method::cholesky);
+    analyzed.tuning.fewest_small_fronts = 0;
+    for (const gpu::DeviceLayout& layout : {analyzed.unlimited(), analyzed.within(0)})
       for (const bool backward : {false, true}) {
         SCOPED_TRACE(testing::Message() << "seed " << seed << (backward ? ", backward" : ""));
         check_order(layout, backward);

@@ -3,13 +3,13 @@
 // solution.
 #include "dense/cuda/tensor.cuh"
 #include "sparse/numeric/cuda/kernel_support.cuh"
-#include "sparse/numeric/cuda/sweep_shape.hpp"
+#include "sparse/numeric/cuda/product_shape.hpp"
 
 namespace frond::gpu {
 namespace {
 
 // Rows of interleaved vectors, from `first` on or through a list.
-template <class T> struct Rows {
+template <class T> struct VectorRows {
   T* data;
   Index columns;
   Offset first;
@@ -20,24 +20,27 @@ template <class T> struct Rows {
   __device__ T* operator[](Index i) const { return start() + Offset{place(i)} * columns; }
 };
 
-template <class T, bool backward> struct Product : SweepShape {
+template <class T, bool backward> struct Product : ProductShape {
   Columns<T> matrix;
-  Rows<T> input, output, update_vector;
+  VectorRows<T> input, output, update_vector;
   Index pivot_outputs;  // the rest go to the update vector
   bool conjugated, update_vector_is_empty;
 
-  __device__ Product(const DeviceFronts<T>& data, const Front& front, Action action, Index begin, Index first_output)
-      : SweepShape(action, front, begin) {
-    const Call<T>& call = *data.call;
+  __device__ Product(const DeviceFronts<T>& data, const FrontDescriptor& front, Action action, Index begin,
+                     Index first_output)
+      : ProductShape(action, front, begin) {
+    const CallState<T>& call = *data.call;
     const Index columns = call.columns;
     const bool uses_rows = backward == call.transposed;
     matrix =
         factor_of(data, front, data.method == Method::lu && !uses_rows, first_column + (backward ? first_output : 0))
             .from(first_row, first_column);
     conjugated = backward && is_hermitian(data.method);
-    const Rows<T> x{call.x, columns, front.first_pivot + first_row, uses_rows ? data.row_order : data.column_order};
-    const Rows<T> steps{data.steps, columns, front.first_pivot + first_column};
-    input = diagonal == backward ? steps : x, output = diagonal == backward ? x : steps;
+    const VectorRows<T> x{call.x, columns, front.first_pivot + first_row,
+                          uses_rows ? data.row_order : data.column_order};
+    const VectorRows<T> steps{data.steps, columns, front.first_pivot + first_column};
+    input = diagonal == backward ? steps : x;
+    output = diagonal == backward ? x : steps;
     if (action == Action::backward_updates) input = {call.x, columns, front.update_rows, data.update_rows};
     pivot_outputs = backward ? outputs : front.pivots - first_row;
     update_vector = {data.vectors, columns, front.vector - pivot_outputs};
@@ -59,35 +62,36 @@ template <class T, bool backward> struct Product : SweepShape {
 
 // A warp's part of a product, on the tensor cores: `height` outputs of `width` columns. The operands come straight from
 // memory.
-template <class T, bool backward, bool narrow> class Slab {
-  static constexpr int down = sizeof(T) > 8 ? 1 : 2, across = narrow ? 1 : 4;
+template <class T, bool backward, bool narrow> class WarpProduct {
+  static constexpr int down = sizeof(T) > 8 ? 1 : 2;
+  static constexpr int across = narrow ? 1 : 4;
   static constexpr int steps = 2;  // of 8, in one trip to memory
 
  public:
   static constexpr int warps = task_size::block_warps(narrow), height = 16 * down, width = 8 * across;
-  static constexpr int layers = task_size::sweep_rows / height;
+  static constexpr int layers = task_size::solve_rows / height;
   static constexpr int resident_blocks = narrow || (sizeof(T) > 8 && !backward) ? 2 : 3;
   using Sums = T[down][across][4];
 
-  __device__ Slab(const Product<T, backward>& product, Index first, Index first_column)
+  __device__ WarpProduct(const Product<T, backward>& product, Index first, Index first_column)
       : product_(product), first_(first), first_column_(first_column), columns_(product.input.columns - first_column) {}
 
   // Awaits the earlier kernels, with its first entries already on their way.
-  __device__ void run(Turns<warps> turns) {
+  __device__ void run(WarpGroup<warps> team) {
     const StepRange depths = product_.depths(first_, height);
-    Index depth = depths.begin + turns.own * steps * 8;
+    Index depth = depths.begin + team.own * steps * 8;
     load_entries(depth, depths.end);
     await_earlier_kernels();
     Sums old = {};
-    if (narrow && turns.leads()) load_targets(old);
+    if (narrow && team.leads()) load_targets(old);
 #pragma unroll 1
     while (depth < depths.end) {
       multiply();
-      depth += turns.count * steps * 8;
+      depth += team.count * steps * 8;
       if (depth < depths.end) load_entries(depth, depths.end);
     }
-    if (turns.count > 1) collect(turns);
-    if (!turns.leads()) return;
+    if (team.count > 1) collect(team);
+    if (!team.leads()) return;
     if (!narrow) load_targets(old);
     for_each_target([&](T* target, bool inside, bool /*has_value*/, int p, int q, int e) {
       if (inside) *target = product_.diagonal ? sums_[p][q][e] : old[p][q][e] - sums_[p][q][e];
@@ -138,17 +142,17 @@ template <class T, bool backward, bool narrow> class Slab {
   }
 
   // In the leading warp.
-  __device__ __forceinline__ void collect(Turns<warps> turns) {
+  __device__ __forceinline__ void collect(WarpGroup<warps> team) {
     constexpr int count = down * across * 4;
     __shared__ T of_warps[warps][count][warp_size];
     T* const sums = sums_[0][0];
-    if (!turns.leads())
+    if (!team.leads())
 #pragma unroll
-      for (int k = 0; k < count; ++k) of_warps[turns.first + turns.own][k][WarpTeam::rank()] = sums[k];
-    turns.synchronize();
-    for (int turn = 0; turns.leads() && turn < turns.own; ++turn)
+      for (int k = 0; k < count; ++k) of_warps[team.first + team.own][k][WarpTeam::rank()] = sums[k];
+    team.synchronize();
+    for (int turn = 0; team.leads() && turn < team.own; ++turn)
 #pragma unroll
-      for (int k = 0; k < count; ++k) sums[k] += of_warps[turns.first + turn][k][WarpTeam::rank()];
+      for (int k = 0; k < count; ++k) sums[k] += of_warps[team.first + turn][k][WarpTeam::rank()];
   }
 
   __device__ __forceinline__ void load_targets(Sums& old) const {
@@ -160,7 +164,8 @@ template <class T, bool backward, bool narrow> class Slab {
   template <class Visit> __device__ __forceinline__ void for_each_target(Visit visit) const {
 #pragma unroll
     for (int k = 0; k < 2 * down; ++k) {
-      const Index i = output(k / 2, k % 2), row = min(i, product_.outputs - 1);
+      const Index i = output(k / 2, k % 2);
+      const Index row = min(i, product_.outputs - 1);
       T* const target = product_.target(row) + first_column_;
 #pragma unroll
       for (int c = 0; c < 2 * across; ++c) {
@@ -178,42 +183,43 @@ template <class T, bool backward, bool narrow> class Slab {
 };
 
 template <class T, bool backward, bool narrow>
-__global__ __launch_bounds__(task_size::block_warps(narrow) * warp_size,
-                             Slab<T, backward, narrow>::resident_blocks) void product_kernel(DeviceFronts<T> data,
-                                                                                             const Task* tasks,
-                                                                                             Launch launch) {
-  using Part = Slab<T, backward, narrow>;
-  const Turns<Part::warps> turns(launch.width);
-  const unsigned parts = launch.columns / Part::width, layer = blockIdx.x / parts % Part::layers;
+__global__ __launch_bounds__(
+    task_size::block_warps(narrow) * warp_size,
+    WarpProduct<T, backward, narrow>::resident_blocks) void product_kernel(DeviceFronts<T> data, const Task* tasks,
+                                                                           Launch launch) {
+  using Part = WarpProduct<T, backward, narrow>;
+  const WarpGroup<Part::warps> team(launch.width);
+  const unsigned parts = launch.columns / Part::width;
+  const unsigned layer = blockIdx.x / parts % Part::layers;
   const Offset index =
-      (Offset{blockIdx.x / parts / Part::layers} * Part::warps + turns.first) >> (__ffs(turns.count) - 1);
+      (Offset{blockIdx.x / parts / Part::layers} * Part::warps + team.first) >> (__ffs(team.count) - 1);
   const Index first_column = blockIdx.x % parts * Part::width;
   if (index >= launch.tasks || first_column >= data.call->columns) return;
   const Task task = tasks[index];
-  const Index first = task.row * task_size::sweep_rows + layer * Part::height;
+  const Index first = task.row * task_size::solve_rows + layer * Part::height;
   const Product<T, backward> product(data, data.fronts[task.front], launch.action, launch.begin, first);
-  if (first < product.outputs) Part(product, first, first_column).run(turns);
+  if (first < product.outputs) Part(product, first, first_column).run(team);
 }
 
-template <class T, bool backward, bool narrow> void launch_slabs(const Work<T>& work) {
-  using Part = Slab<T, backward, narrow>;
+template <class T, bool backward, bool narrow> void launch_warp_products(const KernelLaunch<T>& work) {
+  using Part = WarpProduct<T, backward, narrow>;
   const auto blocks = unsigned(ceil_div(work.launch.tasks, Part::warps / work.launch.width) * Part::layers *
                                (work.launch.columns / Part::width));
   work.queue.launch(product_kernel<T, backward, narrow>, {blocks, Part::warps * warp_size}, work.data, work.tasks,
                     work.launch);
 }
 
-template <class T, bool backward> void launch_product(const Work<T>& work) {
-  work.launch.narrow ? launch_slabs<T, backward, true>(work) : launch_slabs<T, backward, false>(work);
+template <class T, bool backward> void launch_product(const KernelLaunch<T>& work) {
+  work.launch.narrow ? launch_warp_products<T, backward, true>(work) : launch_warp_products<T, backward, false>(work);
 }
 
 }  // namespace
 
-template <class T> void multiply_block(const Work<T>& work) {
+template <class T> void multiply_block(const KernelLaunch<T>& work) {
   is_backward(work.launch.action) ? launch_product<T, true>(work) : launch_product<T, false>(work);
 }
 
-#define FROND_INSTANTIATE(T) template void multiply_block(const Work<T>&);
+#define FROND_INSTANTIATE(T) template void multiply_block(const KernelLaunch<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::gpu

@@ -2,8 +2,8 @@
 // inverses.
 #include <algorithm>
 
+#include "sparse/numeric/cuda/product_shape.hpp"
 #include "sparse/numeric/cuda/program.hpp"
-#include "sparse/numeric/cuda/sweep_shape.hpp"
 
 namespace frond::gpu {
 namespace {
@@ -13,49 +13,50 @@ namespace {
 Index warps_for(Offset tasks, double total_trips, double most_trips, Index most_warps) {
   constexpr double trips_to_start = 3;
   const auto time = [&](Index warps) {
-    return most_trips / warps + (total_trips + double(tasks) * warps * trips_to_start) / tuning::resident_warps;
+    return most_trips / warps + (total_trips + double(tasks) * warps * trips_to_start) / kernel_size::resident_warps;
   };
   Index warps = 1;
   while (warps < most_warps && time(2 * warps) < time(warps)) warps *= 2;
   return warps;
 }
 
-struct LevelPlanner {
-  const Layout& layout;
+struct LevelScheduler {
+  const DeviceLayout& layout;
   const Level& level;
   Index columns;  // at most
   Program& program;
 
   void add_forward() const {
     for (const Index f : level)
-      if (const Front& front = layout.fronts[f]; front.gathered > 0 || front.pivots == 0)
-        program.add_tasks(f, front.rows(), task_size::sweep_rows);
+      if (const FrontDescriptor& front = layout.fronts[f]; front.gathered > 0 || front.pivots == 0)
+        program.add_tasks(f, front.rows(), task_size::solve_rows);
     program.close({.action = Action::gather_vectors});
-    for (Index begin = 0; begin < layout.fronts[level[0]].pivots; begin += tuning::inverse_width)
+    for (Index begin = 0; begin < layout.fronts[level[0]].pivots; begin += kernel_size::inverse_width)
       for (const Action action : {Action::forward_diagonal, Action::forward_below}) add_products(action, begin);
   }
 
   void add_backward() const {
     add_products(Action::backward_updates, 0);
-    for (Index block = ceil_div(layout.fronts[level[0]].pivots, tuning::inverse_width) - 1; block >= 0; --block)
+    for (Index block = ceil_div(layout.fronts[level[0]].pivots, kernel_size::inverse_width) - 1; block >= 0; --block)
       for (const Action action : {Action::backward_diagonal, Action::backward_left})
-        add_products(action, block * tuning::inverse_width);
+        add_products(action, block * kernel_size::inverse_width);
   }
 
   // One for each front that has a block at `begin`.
   void add_products(Action action, Index begin) const {
     constexpr double depth_of_trip = 16;
-    double total_trips = 0, most_trips = 0;
+    double total_trips = 0;
+    double most_trips = 0;
     for (const Index f : level) {
       if (layout.fronts[f].pivots <= begin) break;
-      const SweepShape shape(action, layout.fronts[f], begin);
+      const ProductShape shape(action, layout.fronts[f], begin);
       if (shape.depth == 0) continue;
-      program.add_tasks(f, shape.outputs, task_size::sweep_rows);
-      total_trips += ceil_div(shape.outputs, task_size::sweep_rows) * (shape.depth / depth_of_trip);
+      program.add_tasks(f, shape.outputs, task_size::solve_rows);
+      total_trips += ceil_div(shape.outputs, task_size::solve_rows) * (shape.depth / depth_of_trip);
       most_trips = std::max(most_trips, shape.depth / depth_of_trip);
     }
     const Offset tasks = program.open_tasks();
-    const bool narrow = columns <= task_size::narrow_columns || tasks <= layout.sizes.narrow_tasks;
+    const bool narrow = columns <= task_size::narrow_columns || tasks <= layout.tuning.few_tasks;
     const Index parts = narrow ? columns / task_size::narrow_columns : 1;
     program.close({.action = action,
                    .width = warps_for(tasks * parts, total_trips, most_trips, task_size::block_warps(narrow)),
@@ -68,23 +69,23 @@ struct LevelPlanner {
 }  // namespace
 
 // One root at a time, since their rows may overlap.
-void add_hand_overs(const Layout& layout, Program& program) {
+void add_root_updates(const DeviceLayout& layout, Program& program) {
   if (layout.levels.empty()) return;
   for (const Index root : layout.levels[0]) {
-    program.add_tasks(root, layout.fronts[root].updates, task_size::sweep_rows);
-    program.close({.action = Action::hand_over});
+    program.add_tasks(root, layout.fronts[root].updates, task_size::solve_rows);
+    program.close({.action = Action::add_root_update});
   }
 }
 
-std::vector<Program> block_program(const Layout& layout, bool backward, Index columns) {
+std::vector<Program> block_program(const DeviceLayout& layout, bool backward, Index columns, int threads) {
   const Index levels = Index(layout.levels.size());
-  return plan_in_parts(layout, levels, [&](Index step, Program& program) {
+  return make_in_parts(layout, threads, levels, [&](Index step, Program& program) {
     if (backward) {
       if (step == 0 && has_diagonal_factor(layout.method)) program.add({.action = Action::divide});
-      LevelPlanner{layout, layout.levels[step], columns, program}.add_backward();
+      LevelScheduler{layout, layout.levels[step], columns, program}.add_backward();
     } else {
-      LevelPlanner{layout, layout.levels.rbegin()[step], columns, program}.add_forward();
-      if (step == levels - 1) add_hand_overs(layout, program);
+      LevelScheduler{layout, layout.levels.rbegin()[step], columns, program}.add_forward();
+      if (step == levels - 1) add_root_updates(layout, program);
     }
   });
 }

@@ -4,23 +4,28 @@
 namespace frond::gpu {
 namespace {
 
-constexpr int row_threads = 128, rows_of_warp = warp_size / most_gathered;
-static_assert(row_threads / warp_size * rows_of_warp == task_size::sweep_rows);
+constexpr int row_threads = 128;
+constexpr int rows_of_warp = warp_size / most_gathered;
+static_assert(row_threads / warp_size * rows_of_warp == task_size::solve_rows);
 
 // A warp takes eight rows, and its lanes the columns.
 template <class T>
 __global__ __launch_bounds__(row_threads) void gather_vectors_kernel(DeviceFronts<T> data, const Task* tasks) {
   const Task task = tasks[blockIdx.x];
-  const Front& front = data.fronts[task.front];
-  const Index columns = data.call->columns, rows = front.rows(), pivots = front.pivots, lane = WarpTeam::rank();
-  const Index first = task.row * task_size::sweep_rows + threadIdx.x / warp_size * rows_of_warp;
+  const FrontDescriptor& front = data.fronts[task.front];
+  const Index columns = data.call->columns;
+  const Index rows = front.rows();
+  const Index pivots = front.pivots;
+  const Index lane = WarpTeam::rank();
+  const Index first = task.row * task_size::solve_rows + threadIdx.x / warp_size * rows_of_warp;
   if (first >= rows) return;
   T *const x = data.call->x + Offset{front.first_pivot} * columns + lane, *const vectors = data.vectors + lane;
 
   // Lane 8c + k finds row k in child c.
   Offset own_source = none;
   if (const Index c = lane / rows_of_warp, i = first + lane % rows_of_warp; c < front.gathered && i < rows) {
-    const Offset vector = data.fronts[front.children[c]].vector, row = data.child_rows[front.child_rows + c * rows + i];
+    const Offset vector = data.fronts[front.children[c]].vector;
+    const Offset row = data.child_rows[front.child_rows + c * rows + i];
     own_source = row == none ? none : (vector + row) * columns;
   }
   await_earlier_kernels();
@@ -50,10 +55,11 @@ __global__ __launch_bounds__(row_threads) void gather_vectors_kernel(DeviceFront
   }
 }
 
-template <class T> __global__ void hand_over_kernel(DeviceFronts<T> data, const Task* tasks) {
+template <class T> __global__ void add_root_update_kernel(DeviceFronts<T> data, const Task* tasks) {
   const Task task = tasks[blockIdx.x];
-  const Front& root = data.fronts[task.front];
-  const Index columns = data.call->columns, i = task.row * task_size::sweep_rows + threadIdx.x;
+  const FrontDescriptor& root = data.fronts[task.front];
+  const Index columns = data.call->columns;
+  const Index i = task.row * task_size::solve_rows + threadIdx.x;
   const T* vector = columns == 1 ? data.update_vector(root) : data.vectors + root.vector * columns;
   await_earlier_kernels();
   if (i >= root.updates) return;
@@ -71,24 +77,25 @@ template <class T> __global__ void divide_kernel(DeviceFronts<T> data) {
     if (row.partner == 0) data.steps[e] *= row.own;
     if (row.partner <= 0) continue;
     const InverseRow<T> next(data, step + 1);
-    const T first = data.steps[e], second = data.steps[e + columns];
-    data.steps[e] = row.own * first + row.other * second,
+    const T first = data.steps[e];
+    const T second = data.steps[e + columns];
+    data.steps[e] = row.own * first + row.other * second;
     data.steps[e + columns] = next.other * first + next.own * second;
   }
 }
 
 }  // namespace
 
-template <class T> void combine_rows(const Work<T>& work) {
+template <class T> void combine_rows(const KernelLaunch<T>& work) {
   if (work.launch.action == Action::gather_vectors)
     work.queue.launch(gather_vectors_kernel<T>, work.grid(row_threads, 0, false), work.data, work.tasks);
-  else if (work.launch.action == Action::hand_over)
-    work.queue.launch(hand_over_kernel<T>, work.grid(task_size::sweep_rows, 0, false), work.data, work.tasks);
+  else if (work.launch.action == Action::add_root_update)
+    work.queue.launch(add_root_update_kernel<T>, work.grid(task_size::solve_rows, 0, false), work.data, work.tasks);
   else
     work.queue.launch(divide_kernel<T>, {unsigned(work.data.n / row_threads + 1) * 8, row_threads}, work.data);
 }
 
-#define FROND_INSTANTIATE(T) template void combine_rows(const Work<T>&);
+#define FROND_INSTANTIATE(T) template void combine_rows(const KernelLaunch<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::gpu

@@ -1,5 +1,8 @@
 // The GPU back end, and the entry point of its module.
 #include <future>
+#include <map>
+#include <mutex>
+#include <set>
 
 #include "dense/cuda/library.hpp"
 #include "dense/cuda/tile_operations.hpp"
@@ -15,43 +18,73 @@
 namespace frond {
 namespace {
 
+// Returns the name of a GPU, and throws if the kernels cannot run on it. The driver is slow to list the properties of
+// a device, so it is asked once.
+std::string name_of_usable_gpu(int device) {
+  static std::mutex mutex;
+  static auto& names = *new std::map<int, std::string>;  // never destroyed, for solvers that are made during exit
+  const std::scoped_lock lock(mutex);
+  if (!names.contains(device)) {
+    cudaDeviceProp properties;
+    check(cudaGetDeviceProperties(&properties, device), "describe itself");
+    const std::string name = properties.name;
+    if (properties.major < 8)
+      fail(ErrorCode::device_failure, "the GPU, ", name, ", has a compute capability below 8.0");
+    names.emplace(device, name);
+  }
+  return names.at(device);
+}
+
+// Whether this is the first call for the scalar type and the device. The libraries load their kernels only once.
+template <class T> bool is_first_to_load_libraries(int device) {
+  static std::mutex mutex;
+  static auto& devices = *new std::set<int>;
+  const std::scoped_lock lock(mutex);
+  return devices.insert(device).second;
+}
+
+// What guess_flops says of a pattern, kept in the pattern's cache.
+struct FlopsGuess {
+  double flops;
+};
+
+template <class T> bool is_likely_to_need_libraries(const Pattern& pattern) {
+  constexpr Index few_rows = 50'000;
+  if (pattern.n <= few_rows) return false;
+  const auto guess = pattern.derived.find_or_make<FlopsGuess>(
+      0, [&] { return std::make_shared<FlopsGuess>(FlopsGuess{guess_flops(pattern)}); });
+  return guess->flops * (is_complex<T> ? 4 : 1) > 1e9 * gpu::Tuning().library_gigaflops;
+}
+
 template <class T> class CudaBackend final : public Backend<T> {
  public:
-  explicit CudaBackend(const GpuRequest& request) : request_(request), context_(request.device, request.threads) {
-    cudaDeviceProp properties;
-    check(cudaGetDeviceProperties(&properties, request.device), "describe itself");
-    name_ = properties.name;
-    if (properties.major < 8)
-      fail(ErrorCode::device_failure, "the GPU, ", name_, ", has a compute capability below 8.0");
-  }
+  explicit CudaBackend(const GpuRequest& request)
+      : request_(request), name_(name_of_usable_gpu(request.device)), context_(request.device, request.threads) {}
 
   Device device() const override { return Device::gpu(request_.device); }
   std::shared_ptr<void> enter() const override { return std::make_shared<DeviceGuard>(request_.device); }
 
   std::unique_ptr<System<T>> make_system(const Pattern& pattern) override {
     auto system = std::make_unique<SystemOn<T, DeviceExecutor>>(pattern, executor());
-    // The libraries load while a matrix that is likely to need them is ordered.
-    const double least_flops = 1e9 * gpu::Tuning().library_gigaflops / (is_complex<T> ? 4 : 1);
-    if (constexpr Index few_rows = 50'000;
-        pattern.n > few_rows && guess_flops(pattern) > least_flops && !loading_.valid())
+    // The libraries load while the matrix is ordered.
+    if (is_likely_to_need_libraries<T>(pattern) && is_first_to_load_libraries<T>(request_.device))
       loading_ = std::async(std::launch::async | std::launch::deferred, [device = request_.device] {
         const DeviceGuard guard(device);
         gpu::DenseLibrary<T>::load_kernels();
       });
     return system;
   }
+
   std::unique_ptr<Factorization<T>> make_factorization(const FactorSpec& spec) override {
-    const Offset available = available_bytes(), reserved = system_bytes_ + block_bytes_;
-    if (!layout_ || reserved + layout_->needed_device_bytes() > available) lay_out(spec, available);
-    gpu::Layout layout = std::move(*layout_);
-    layout_.reset();
-    if (const Offset needed = reserved + layout.needed_device_bytes(); needed > available)
+    const Offset available = available_bytes();
+    const std::shared_ptr<const gpu::SharedLayout> shared = find_layout(spec, available);
+    const Offset needed = system_bytes_ + block_bytes_ + shared->layout().needed_device_bytes();
+    if (needed > available)
       fail(ErrorCode::out_of_memory, "even with its factors on the host, this matrix needs ", needed,
            " bytes of GPU memory, and ", available, " are available");
-    require_host_memory(layout.needed_host_bytes());
-    auto factors = in_precision<T>(spec, executor(), [&]<class F>(F) {
-      return gpu::make_cuda_factorization<F>(context_, std::move(layout), spec.monitor);
-    });
+    require_host_memory(shared->layout().needed_host_bytes());
+    auto factors = in_precision<T>(
+        spec, executor(), [&]<class F>(F) { return gpu::make_cuda_factorization<F>(context_, shared, spec.monitor); });
     if (!spec.on_host_arrays) return factors;
     return std::make_unique<StagedFactors<T, DeviceExecutor>>(std::move(factors), spec, executor());
   }
@@ -66,9 +99,9 @@ template <class T> class CudaBackend final : public Backend<T> {
     system_bytes_ = system_bytes + spec.shared_index_bytes +
                     (spec.on_host_arrays ? std::ssize(spec.assembly_map.sources) * sizeof(T) : 0);
     block_bytes_ = Offset{spec.symbolic.n()} * 2 * solve_columns * sizeof(T);
-    const gpu::Layout& layout = lay_out(spec, available_bytes());
-    report.device_bytes = system_bytes_ + layout.needed_device_bytes();
-    report.host_bytes += layout.needed_host_bytes();
+    const std::shared_ptr<const gpu::SharedLayout> shared = find_layout(spec, available_bytes());
+    report.device_bytes = system_bytes_ + shared->layout().needed_device_bytes();
+    report.host_bytes += shared->layout().needed_host_bytes();
   }
   bool can_hold(const Report& report) const override { return report.device_bytes + block_bytes_ <= available_bytes(); }
 
@@ -83,20 +116,23 @@ template <class T> class CudaBackend final : public Backend<T> {
     return request_.memory_limit > 0 ? std::min(usable, request_.memory_limit) : usable;
   }
 
-  const gpu::Layout& lay_out(const FactorSpec& spec, Offset available) {
-    const Offset room = available - system_bytes_ - block_bytes_;
-    gpu::LayoutRequest request{spec.method, spec.scalar_bytes<T>(), request_.threads, room};
-    request.may_cut_fronts = !spec.whole_front || spec.method == Method::cholesky;
-    return layout_.emplace(spec.symbolic, spec.assembly_map, request);
+  std::shared_ptr<const gpu::SharedLayout> find_layout(const FactorSpec& spec, Offset available) const {
+    const gpu::LayoutRequest request{.method = spec.method,
+                                     .scalar_bytes = spec.scalar_bytes<T>(),
+                                     .threads = request_.threads,
+                                     .memory_limit = available - system_bytes_ - block_bytes_,
+                                     .may_cut_fronts = !spec.whole_front || spec.method == Method::cholesky};
+    return gpu::find_layout(request_.device, spec.symbolic, spec.assembly_map, request);
   }
 
   GpuRequest request_;
-  DeviceContext context_;
   std::string name_;
+  DeviceContext context_;
+  // The bytes that the latest description reserves beside the factorization: for A with its index arrays and vectors,
+  // and for the blocks of a solve with many right-hand sides, which are allocated only by such a solve.
   Offset system_bytes_ = 0;
-  Offset block_bytes_ = 0;             // of a solve with many right-hand sides, which are allocated only for one
-  std::optional<gpu::Layout> layout_;  // as last described
-  std::future<void> loading_;          // whose failure only means that the libraries load later
+  Offset block_bytes_ = 0;
+  std::future<void> loading_;  // loads the libraries; if it fails, they only load later
 };
 
 template <class T> std::unique_ptr<Backend<T>> make_cuda_backend(GpuRequest request) {
@@ -136,9 +172,9 @@ class CudaModule final : public GpuModule {
 
   void copy(const void* from, std::size_t bytes, void* to, int device, void* stream) const override {
     const DeviceGuard guard(device);
-    Copier copier(static_cast<cudaStream_t>(stream), default_threads());
+    Copier copier(device, static_cast<cudaStream_t>(stream), default_threads());
     copier.copy(from, bytes, to);
-    check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "finish its work");
+    copier.finish();
   }
 };
 

@@ -2,17 +2,17 @@
 
 #include <memory>
 
-#include "misc/cuda/device_context.hpp"
 #include "misc/monitor.hpp"
-#include "sparse/numeric/cuda/layout.hpp"
+#include "sparse/numeric/cuda/shared_layout.hpp"
 #include "sparse/numeric/factorization.hpp"
 
 namespace frond::gpu {
 
-// Allocates what the layout asks for. The context must outlive the result, whose every use, destruction included, is
-// under the context's guard.
+// Allocates the factors and the workspace that the layout asks for. The layout must be one for the context's device.
+// The context must outlive the result, which is used and destroyed under a DeviceGuard for that device.
 template <class F>
-std::unique_ptr<Factorization<F>> make_cuda_factorization(DeviceContext& context, Layout layout,
+std::unique_ptr<Factorization<F>> make_cuda_factorization(DeviceContext& context,
+                                                          std::shared_ptr<const SharedLayout> layout,
                                                           const Monitor* monitor = nullptr);
 
 }  // namespace frond::gpu

@@ -1,9 +1,9 @@
 // Plans the factorization. The fronts of a stage advance block by block, so that each launch serves them all. Where
-// there are large fronts, a chain of short kernels factors one strip while other lanes still apply the last.
+// there are large fronts, a chain of short kernels factors one strip while other streams still apply the last.
 #include <algorithm>
 #include <bitset>
 
-#include "misc/cuda/lanes.hpp"
+#include "misc/cuda/stream_roles.hpp"
 #include "sparse/numeric/cuda/program.hpp"
 #include "sparse/numeric/cuda/tile_list.hpp"
 
@@ -11,17 +11,17 @@ namespace frond::gpu {
 namespace {
 
 Index width_for(Index pivots, Index widest) {
-  Index width = tuning::narrowest_block;
+  Index width = kernel_size::narrowest_block;
   while (width < std::min(pivots, widest)) width *= 2;
   return width;
 }
 
 // Readies the fronts [first, last) for the sweeps.
-void invert_diagonal_blocks(const Layout& layout, bool whole_front, Index first, Index last, Program& program) {
-  const Index block_width = tuning::block_width(layout.scalar_bytes);
+void invert_diagonal_blocks(const DeviceLayout& layout, bool whole_front, Index first, Index last, Program& program) {
+  const Index block_width = kernel_size::block_width(layout.scalar_bytes);
   const auto pivots = [&](Index f) { return layout.fronts[f].pivots; };
   std::vector<Index> wide;
-  for (Index width = tuning::narrowest_block; width <= block_width; width *= 2) {
+  for (Index width = kernel_size::narrowest_block; width <= block_width; width *= 2) {
     for (Index f = first; f < last; ++f) {
       if (width_for(pivots(f), block_width) == width) program.add_tasks(f, pivots(f), width);
       if (width == block_width && pivots(f) > width) wide.push_back(f);
@@ -34,7 +34,7 @@ void invert_diagonal_blocks(const Layout& layout, bool whole_front, Index first,
     program.close({.action = Action::permute_left, .width = block_width});
   }
   constexpr Index tile = task_size::small_tile;
-  for (Index half = block_width; half < tuning::inverse_width; half *= 2) {
+  for (Index half = block_width; half < kernel_size::inverse_width; half *= 2) {
     for (const Action action : {Action::invert_first, Action::invert_second}) {
       for (const Index f : wide)
         for (Index middle = half; middle < pivots(f); middle += 2 * half)
@@ -46,29 +46,29 @@ void invert_diagonal_blocks(const Layout& layout, bool whole_front, Index first,
   }
 }
 
-class StagePlanner {
+class StageScheduler {
  public:
-  StagePlanner(const Layout& layout, bool whole_front, const Stage& stage, Program& program)
+  StageScheduler(const DeviceLayout& layout, bool whole_front, const Stage& stage, Program& program)
       : layout_(layout),
         fronts_(layout.fronts),
-        sizes_(layout.sizes),
+        tuning_(layout.tuning),
         whole_front_(whole_front),
-        block_(tuning::block_width(layout.scalar_bytes)),
+        block_(kernel_size::block_width(layout.scalar_bytes)),
         first_(stage.first),
         last_(stage.last),
         most_pivots_(fronts_[first_].pivots),
         program_(program),
-        tiles_(layout.sizes, program) {}
+        tiles_(layout.tuning, program) {}
 
   void factor() {
-    const auto needs_lanes = [&](const Front& front) {
-      return front.large_update || (front.large && front.pivots > sizes_.strip_width);
+    const auto needs_streams = [&](const FrontDescriptor& front) {
+      return front.large_update || (front.large && front.pivots > tuning_.strip_width);
     };
-    if (std::any_of(fronts_.begin() + first_, fronts_.begin() + last_, needs_lanes)) chain_ = lanes::critical;
-    follow(chain_, lanes::main);
+    if (std::any_of(fronts_.begin() + first_, fronts_.begin() + last_, needs_streams)) chain_ = streams::critical;
+    wait_for(chain_, streams::main);
     assemble();
 
-    const Index strip = whole_front_ ? std::max(most_pivots_, 1) : sizes_.strip_width;
+    const Index strip = whole_front_ ? std::max(most_pivots_, 1) : tuning_.strip_width;
     for (Index begin = 0; begin == 0 || begin < most_pivots_; begin += strip) {
       if (finish_in_library(begin)) break;
       const Index end = begin + strip;
@@ -76,32 +76,33 @@ class StagePlanner {
       update_panels(begin, end);
       update_schur(begin, end);
     }
-    for (int lane = 0; lane < lanes::count; ++lane)
-      if (busy_[lane]) follow(lanes::main, lane);
+    for (int stream = 0; stream < streams::count; ++stream)
+      if (busy_[stream]) wait_for(streams::main, stream);
   }
 
  private:
   void assemble() {
-    const auto add_lines = [&](Index f, Index lines, Index rows, bool square) {
-      for (Index line = 0; line < lines; line += task_size::lines)
-        for (Index part = 0; part * task_size::line_rows < rows - (square ? 0 : line); ++part)
-          program_.add_task(f, line / task_size::lines, part);
+    const auto add_columns = [&](Index f, Index columns, Index rows, bool square) {
+      for (Index column = 0; column < columns; column += task_size::assembly_columns)
+        for (Index part = 0; part * task_size::assembly_rows < rows - (square ? 0 : column); ++part)
+          program_.add_task(f, column / task_size::assembly_columns, part);
     };
-    for (Index f = first_; f < last_; ++f) add_lines(f, fronts_[f].pivots, fronts_[f].rows(), false);
-    program_.close({.action = Action::assemble_panel, .lane = chain_});
+    for (Index f = first_; f < last_; ++f) add_columns(f, fronts_[f].pivots, fronts_[f].rows(), false);
+    program_.close({.action = Action::assemble_panel, .stream = chain_});
     for (Index f = first_; f < last_; ++f)
       if (const Index size = fronts_[f].skew + fronts_[f].updates; fronts_[f].preassembled)
-        add_lines(f, size, size, layout_.method == Method::lu);
+        add_columns(f, size, size, layout_.method == Method::lu);
     program_.close({.action = Action::assemble_update});
-    if (chain_ != lanes::main)
-      for (int turn = 0; turn < lanes::each_kind; ++turn) follow(lanes::first_bulk + turn, lanes::main);
+    if (chain_ != streams::main)
+      for (int turn = 0; turn < streams::library_streams; ++turn) wait_for(streams::first_bulk + turn, streams::main);
   }
 
   // Recursively: the left half, its update of the right half, the right half.
   void factor_strip(Index begin, Index end) {
     for (Index done = block_; begin + done - block_ < std::min(end, most_pivots_); done += block_) {
       factor_blocks(begin + done - block_);
-      const Index half = done & -done, middle = begin + done;
+      const Index half = done & -done;
+      const Index middle = begin + done;
       if (middle < end)
         update_columns({Action::update_panel, chain_, 0, middle - half, middle, middle, std::min(middle + half, end)});
     }
@@ -111,140 +112,150 @@ class StagePlanner {
     const Index active = with_more_pivots_than(begin);
     for (Index first = first_; first < active;) {
       const Index width = width_for(fronts_[first].pivots - begin, block_);
-      Index last = width == tuning::narrowest_block ? active : with_more_pivots_than(begin + width / 2);
-      if (active - last < sizes_.fronts_to_split) last = active;
+      Index last = width == kernel_size::narrowest_block ? active : with_more_pivots_than(begin + width / 2);
+      if (active - last < tuning_.fronts_to_split) last = active;
       for (Index f = first; f < last; ++f) program_.add_task(f);
-      program_.close({.action = Action::factor_block, .lane = chain_, .width = width, .begin = begin});
+      program_.close({.action = Action::factor_block, .stream = chain_, .width = width, .begin = begin});
       for (Index f = first; f < last; ++f)
         program_.add_tasks(f, fronts_[f].rows() - std::min(fronts_[f].pivots, begin + width),
                            task_size::rows_below(width));
-      program_.close({.action = Action::solve_below, .lane = chain_, .width = width, .begin = begin});
+      program_.close({.action = Action::solve_below, .stream = chain_, .width = width, .begin = begin});
       first = last;
     }
   }
 
   void threshold_panels() {
-    for (Index begin = 0; begin < most_pivots_; begin += tuning::threshold_panel_width) {
-      const Index end = begin + tuning::threshold_panel_width;
+    for (Index begin = 0; begin < most_pivots_; begin += kernel_size::threshold_panel_width) {
+      const Index end = begin + kernel_size::threshold_panel_width;
       Index most_rows = 0;
-      for (Index f = first_, active = with_more_pivots_than(begin); f < active; ++f)
-        program_.add_task(f), most_rows = std::max(most_rows, fronts_[f].rows());
+      for (Index f = first_, active = with_more_pivots_than(begin); f < active; ++f) {
+        program_.add_task(f);
+        most_rows = std::max(most_rows, fronts_[f].rows());
+      }
       program_.close(
-          {.action = Action::threshold_panel, .lane = chain_, .width = most_rows, .begin = begin, .end = end});
+          {.action = Action::threshold_panel, .stream = chain_, .width = most_rows, .begin = begin, .end = end});
       update_columns({Action::update_latest, chain_, 0, begin, end, end, most_pivots_});
     }
   }
 
   bool finish_in_library(Index begin) {
-    const Front& root = fronts_[first_];
-    if (!layout_.uses_libraries || layout_.method != Method::cholesky || chain_ == lanes::main || last_ - first_ > 1 ||
-        root.updates > 0 || root.pivots - begin > sizes_.library_tail)
+    const FrontDescriptor& root = fronts_[first_];
+    if (!layout_.uses_libraries || layout_.method != Method::cholesky || chain_ == streams::main ||
+        last_ - first_ > 1 || root.updates > 0 || root.pivots - begin > tuning_.library_tail)
       return false;
-    await_urgent_lanes();
+    await_urgent_streams();
     program_.add(
-        {.action = Action::library_cholesky, .lane = chain_, .begin = begin, .end = root.pivots, .subject = first_});
+        {.action = Action::library_cholesky, .stream = chain_, .begin = begin, .end = root.pivots, .subject = first_});
     return true;
   }
 
-  // Applies a strip to the rest of each panel. The chain takes only the next strip, if there are lanes for the others.
+  // Applies a strip to the rest of each panel. The chain takes only the next strip, if there are streams for the
+  // others.
   void update_panels(Index begin, Index end) {
-    if (chain_ == lanes::main) return update_columns({Action::update_panel, chain_, 0, begin, end, end, most_pivots_});
+    if (chain_ == streams::main)
+      return update_columns({Action::update_panel, chain_, 0, begin, end, end, most_pivots_});
     const Index next_end = end + (end - begin);
-    await_urgent_lanes();
+    await_urgent_streams();
     if (next_end < most_pivots_)
-      for (int lane = lanes::first_urgent; lane < lanes::critical; ++lane) follow(lane, chain_);
+      for (int stream = streams::first_urgent; stream < streams::critical; ++stream) wait_for(stream, chain_);
     update_columns({Action::update_panel, chain_, 0, begin, end, end, next_end}, end - begin);
-    update_columns({Action::update_panel, lanes::first_urgent, 0, begin, end, next_end, most_pivots_},
-                   sizes_.library_band);
+    update_columns({Action::update_panel, streams::first_urgent, 0, begin, end, next_end, most_pivots_},
+                   tuning_.library_band);
   }
 
   // With a band, cuBLAS takes what lies below the diagonal blocks of that width in the large fronts.
   void update_columns(const Launch& launch, Index band = 0) {
     const Index first = launch.first_column;
     for (Index f = first_, active = with_more_pivots_than(first); f < active; ++f) {
-      const Front& front = fronts_[f];
+      const FrontDescriptor& front = fronts_[f];
       const Index last = std::min(launch.last_column, front.pivots);
-      const bool large = band > 0 && layout_.uses_libraries && front.large && front.rows() - first >= sizes_.large_rows;
+      const bool large =
+          band > 0 && layout_.uses_libraries && front.large && front.rows() - first >= tuning_.large_rows;
       tiles_.add({f, front.rows() - first, last - first, large ? band : 0});
       for (Index column = first; large && column < last && column + band < front.rows(); column += band)
         for (Index piece = column, stop = std::min(column + band, last); piece < stop; piece = front.band_end(piece))
-          program_.add({Action::library_panel, launch.lane == chain_ ? chain_ : launch.lane + 1 + next_turn(),
+          program_.add({Action::library_panel, launch.stream == chain_ ? chain_ : launch.stream + 1 + next_turn(),
                         column + band - piece, launch.begin, launch.end, piece, std::min(stop, front.band_end(piece)),
                         f});
     }
     tiles_.close(launch, false);
   }
 
-  // For the fronts in which this strip ends a band. Each part of an update matrix keeps to one lane.
+  // For the fronts in which this strip ends a band. Each part of an update matrix keeps to one stream.
   void update_schur(Index begin, Index end) {
-    const auto ends_band = [&](const Front& front) { return front.band_end(begin) <= end; };
+    const auto ends_band = [&](const FrontDescriptor& front) { return front.band_end(begin) <= end; };
     const Index last = begin == 0 ? last_ : with_more_pivots_than(begin);
     if (std::none_of(fronts_.begin() + first_, fronts_.begin() + last, ends_band)) return;
     const bool square = layout_.method == Method::lu;
-    follow(lanes::main, chain_);
-    if (chain_ != lanes::main)
-      for (int turn = 0; turn < lanes::each_kind; ++turn) follow(lanes::first_bulk + turn, chain_);
+    wait_for(streams::main, chain_);
+    if (chain_ != streams::main)
+      for (int turn = 0; turn < streams::library_streams; ++turn) wait_for(streams::first_bulk + turn, chain_);
     for (Index f = first_; f < last; ++f) {
-      const Front& front = fronts_[f];
+      const FrontDescriptor& front = fronts_[f];
       if (!ends_band(front)) continue;
-      const Index size = front.skew + front.updates, band = square ? 0 : sizes_.library_band;
+      const Index size = front.skew + front.updates;
+      const Index band = square ? 0 : tuning_.library_band;
       if (!front.large_update || !square) tiles_.add({f, size, size, front.large_update ? band : 0});
       for (Index column = 0, turn = f; front.large_update && column + band < size; column += square ? size : band)
-        program_.add({Action::library_schur, lanes::first_bulk + turn++ % lanes::each_kind, band,
+        program_.add({Action::library_schur, streams::first_bulk + turn++ % streams::library_streams, band,
                       front.band_begin(begin), front.band_end(begin), column, square ? size : column + band, f});
     }
     tiles_.close({.action = Action::update_schur, .begin = begin}, square);
   }
 
-  void await_urgent_lanes() {
-    for (int lane = lanes::first_urgent; lane < lanes::critical; ++lane)
-      if (busy_[lane]) follow(chain_, lane), busy_.reset(lane);
+  void await_urgent_streams() {
+    for (int stream = streams::first_urgent; stream < streams::critical; ++stream)
+      if (busy_[stream]) {
+        wait_for(chain_, stream);
+        busy_.reset(stream);
+      }
   }
 
-  void follow(int lane, int other) {
-    if (lane == other) return;
-    program_.add({.action = Action::follow, .lane = lane, .subject = other});
-    busy_.set(lane);
+  void wait_for(int stream, int other) {
+    if (stream == other) return;
+    program_.add({.action = Action::wait, .stream = stream, .subject = other});
+    busy_.set(stream);
   }
 
   // The end of the stage's fronts that have so many.
   Index with_more_pivots_than(Index count) const {
-    const auto has_more = [&](const Front& front) { return front.pivots > count; };
+    const auto has_more = [&](const FrontDescriptor& front) { return front.pivots > count; };
     return Index(std::partition_point(fronts_.begin() + first_, fronts_.begin() + last_, has_more) - fronts_.begin());
   }
 
-  int next_turn() { return turn_++ % lanes::each_kind; }
+  int next_turn() { return turn_++ % streams::library_streams; }
 
-  const Layout& layout_;
-  const Array<Front>& fronts_;
-  const Tuning& sizes_;
+  const DeviceLayout& layout_;
+  const Array<FrontDescriptor>& fronts_;
+  const Tuning& tuning_;
   bool whole_front_;
   Index block_, first_, last_, most_pivots_;
   Program& program_;
   TileList tiles_;
-  int chain_ = lanes::main, turn_ = 0;
-  std::bitset<lanes::count> busy_;
+  int chain_ = streams::main;
+  int turn_ = 0;
+  std::bitset<streams::count> busy_;
 };
 
 }  // namespace
 
-std::vector<Program> factor_program(const Layout& layout, bool whole_front) {
+std::vector<Program> factor_program(const DeviceLayout& layout, bool whole_front, int threads) {
   const Index stages = Index(layout.stages.size());
-  return plan_in_parts(layout, stages + 1, [&](Index s, Program& program) {
+  return make_in_parts(layout, threads, stages + 1, [&](Index s, Program& program) {
     const bool moves = layout.placement.moves_factors;
     if (s == stages) {
       // Factors that stay are inverted all at once, since nothing waits for that.
-      if (moves) return program.add({.action = Action::follow, .subject = lanes::transfer});
+      if (moves) return program.add({.action = Action::wait, .subject = streams::transfer});
       return invert_diagonal_blocks(layout, whole_front, 0, Index(layout.fronts.size()), program);
     }
     const Stage& stage = layout.stages[s];
-    StagePlanner(layout, whole_front, stage, program).factor();
+    StageScheduler(layout, whole_front, stage, program).factor();
     if (moves) invert_diagonal_blocks(layout, whole_front, stage.first, stage.last, program);
     if (stage.moved == 0) return;
     // The next stage reuses the buffer of the one before this.
-    program.add({.action = Action::follow, .subject = lanes::transfer});
-    program.add({.action = Action::follow, .lane = lanes::transfer, .subject = lanes::main});
-    program.add({.action = Action::move_factors, .lane = lanes::transfer, .subject = s});
+    program.add({.action = Action::wait, .subject = streams::transfer});
+    program.add({.action = Action::wait, .stream = streams::transfer, .subject = streams::main});
+    program.add({.action = Action::move_factors, .stream = streams::transfer, .subject = s});
   });
 }
 

@@ -15,7 +15,7 @@ template <class T, class Visit> void with_block_width(Index width, Visit visit) 
   else if (width == 32)
     visit(std::integral_constant<int, 32>());
   else
-    visit(std::integral_constant<int, tuning::block_width(sizeof(T))>());
+    visit(std::integral_constant<int, kernel_size::block_width(sizeof(T))>());
 }
 
 // Row `step` of D^-1: the weight of the step itself, and of the other step of its pair at `step + partner`.
@@ -30,7 +30,8 @@ template <class T> struct InverseRow {
       const Index first = min(step, step + partner);
       const PairInverse<T> pair(data.diagonal[first], data.subdiagonal[first], data.diagonal[first + 1],
                                 is_hermitian(data.method));
-      own = partner > 0 ? pair.first : pair.second, other = partner > 0 ? pair.above : pair.below;
+      own = partner > 0 ? pair.first : pair.second;
+      other = partner > 0 ? pair.above : pair.below;
     } else if (!is_dropped(state)) {
       own = reciprocal(data.diagonal[step]);
     }
@@ -42,7 +43,7 @@ template <class T> class Growth {
  public:
   __device__ void note(T entry) { largest_ = max(largest_, __float_as_uint(float(rough_magnitude(entry))) & ~0U >> 1); }
   // The whole warp calls.
-  __device__ void report(Call<T>* call) const {
+  __device__ void report(CallState<T>* call) const {
     const unsigned bits = __reduce_max_sync(whole_warp, largest_);
     if (WarpTeam::rank() == 0 && bits > __ldcg(&call->growth)) atomicMax(&call->growth, bits);
   }

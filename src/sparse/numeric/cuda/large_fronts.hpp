@@ -6,11 +6,11 @@
 
 namespace frond::gpu {
 
-template <class T> void call_library(const Work<T>& work, const Front& front, Lane& lane) {
+template <class T> void call_library(const KernelLaunch<T>& work, const FrontDescriptor& front, LibraryStream& stream) {
   const Launch& launch = work.launch;
   const DeviceFronts<T>& data = work.data;
   if (launch.action == Action::library_cholesky) {
-    DenseLibrary<T>::cholesky(lane, launch.end - launch.begin,
+    DenseLibrary<T>::cholesky(stream, launch.end - launch.begin,
                               panel_of(data, front, 0, launch.begin).from(launch.begin, launch.begin),
                               data.library_info);
     return record_library_pivots(work);
@@ -18,13 +18,15 @@ template <class T> void call_library(const Work<T>& work, const Front& front, La
 
   // The columns of the launch, from `width` rows below the first one's diagonal.
   const bool schur = launch.action == Action::library_schur;
-  const Index column = (schur ? front.pivots - front.skew : 0) + launch.first_column, row = column + launch.width;
+  const Index column = (schur ? front.pivots - front.skew : 0) + launch.first_column;
+  const Index row = column + launch.width;
   for (int side = 0; side < (schur ? 1 : data.sides()); ++side) {
-    const Columns<T> a = panel_of(data, front, side, launch.begin), b = panel_of(data, front, 1 - side, launch.begin);
+    const Columns<T> a = panel_of(data, front, side, launch.begin);
+    const Columns<T> b = panel_of(data, front, 1 - side, launch.begin);
     const Columns<T> c = schur ? update_of(data, front, column - front.pivots).from(-front.pivots, -front.pivots)
                                : panel_of(data, front, side, column);
     DenseLibrary<T>::subtract_product(
-        lane, front.rows() - row, launch.last_column - launch.first_column, launch.end - launch.begin,
+        stream, front.rows() - row, launch.last_column - launch.first_column, launch.end - launch.begin,
         a.from(row, launch.begin), b.from(column, launch.begin), data.method == Method::cholesky, c.from(row, column));
   }
 }

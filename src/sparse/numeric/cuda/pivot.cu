@@ -24,13 +24,13 @@ __device__ Panel<T> make_panel(const DeviceFronts<T>& data, Index first, Columns
 }
 
 // Nonnegative numbers are ordered as their bits are.
-template <class T> __device__ void note_pivot_size(Call<T>* call, float size) {
+template <class T> __device__ void note_pivot_size(CallState<T>* call, float size) {
   if (size < ordinary_pivot && size < __ldcg(&call->smallest_pivot))
     atomicMin(reinterpret_cast<unsigned*>(&call->smallest_pivot), __float_as_uint(size));
 }
 
 template <class T> __device__ void count_step(const DeviceFronts<T>& data, Index step, PivotState state, T pivot) {
-  Call<T>* call = data.call;
+  CallState<T>* call = data.call;
   note_pivot_size(call, pivot_size(state, pivot, data.subdiagonal + step, data.diagonal + step + 1));
   if (state != PivotState::single || !(real_part(pivot) > 0)) call->indefinite = true;
   const int negative = negative_eigenvalues(state, pivot, data.subdiagonal + step, data.diagonal + step + 1);
@@ -44,7 +44,8 @@ template <class T>
 __device__ __noinline__ void pivot_in_block(const DeviceFronts<T> data, Index first, Columns<T> lower, Columns<T> upper,
                                             int size, int width) {
   const int leading = width + 1;
-  const Columns<T> lower_copy{dynamic_shared<T>(), leading}, upper_copy = lower_copy.from(0, width);
+  const Columns<T> lower_copy{dynamic_shared<T>(), leading};
+  const Columns<T> upper_copy = lower_copy.from(0, width);
   T* workspace = &upper_copy(0, width);
   const auto for_each = [&](auto visit) {
     for (int e = threadIdx.x; e < width * size; e += blockDim.x)
@@ -53,11 +54,15 @@ __device__ __noinline__ void pivot_in_block(const DeviceFronts<T> data, Index fi
   const bool lu = data.method == Method::lu;
   __shared__ Index rows[64], columns[64];
   for (int j = threadIdx.x; j < size; j += blockDim.x) rows[j] = columns[j] = first + j;
-  for_each([&](int i, int j) { lower_copy(i, j) = lower(i, j), upper_copy(i, j) = lu && i > j ? upper(i, j) : T(0); });
+  for_each([&](int i, int j) {
+    lower_copy(i, j) = lower(i, j);
+    upper_copy(i, j) = lu && i > j ? upper(i, j) : T(0);
+  });
   __syncthreads();
   if (threadIdx.x < warp_size) {
     Panel<T> panel = make_panel(data, first, lower_copy, upper_copy.data, size, size, workspace);
-    panel.row_order = rows, panel.column_order = columns;
+    panel.row_order = rows;
+    panel.column_order = columns;
     ThresholdElimination(WarpTeam(), data.method, panel, data.call->rules).run(0, size);
   }
   __syncthreads();
@@ -68,7 +73,8 @@ __device__ __noinline__ void pivot_in_block(const DeviceFronts<T> data, Index fi
   });
   growth.report(data.call);
   for (int j = threadIdx.x; j < size; j += blockDim.x) {
-    data.row_order[first + j] = rows[j], data.column_order[first + j] = columns[j];
+    data.row_order[first + j] = rows[j];
+    data.column_order[first + j] = columns[j];
     count_step(data, first + j, data.states[first + j], data.diagonal[first + j]);
   }
 }
@@ -78,14 +84,15 @@ template <class T, int width, bool cholesky>
 __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor_block_kernel(DeviceFronts<T> data,
                                                                                               const Task* tasks,
                                                                                               Index begin) {
-  const Front& front = data.fronts[tasks[blockIdx.x].front];
+  const FrontDescriptor& front = data.fronts[tasks[blockIdx.x].front];
   const int size = min(width, front.pivots - begin);
   const Index first = front.first_pivot + begin;
-  const Columns<T> lower = panel_of(data, front, 0, begin).from(begin, begin),
-                   upper = panel_of(data, front, 1, begin).from(begin, begin);
+  const Columns<T> lower = panel_of(data, front, 0, begin).from(begin, begin);
+  const Columns<T> upper = panel_of(data, front, 1, begin).from(begin, begin);
   const Method method = cholesky ? Method::cholesky : data.method;
   const bool lu = method == Method::lu;
-  const Real<T> tiny = data.call->rules.tiny, threshold = data.call->rules.threshold;
+  const Real<T> tiny = data.call->rules.tiny;
+  const Real<T> threshold = data.call->rules.threshold;
   await_earlier_kernels();
 
   __shared__ T inverses[width];
@@ -126,7 +133,8 @@ __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor
       if (i != j) return;
       data.row_order[first + j] = data.column_order[first + j] = first + j;
       data.states[first + j] = PivotState::single;
-      data.diagonal[first + j] = entry, data.subdiagonal[first + j] = T(0);
+      data.diagonal[first + j] = entry;
+      data.subdiagonal[first + j] = T(0);
       count_step(data, first + j, PivotState::single, entry);
     });
     growth.report(data.call);
@@ -139,9 +147,11 @@ template <class T>
 __global__ __launch_bounds__(most_panel_threads) void threshold_panel_kernel(DeviceFronts<T> data, const Task* tasks,
                                                                              Index begin, Index end) {
   const Index f = tasks[blockIdx.x].front;
-  const Front& front = data.fronts[f];
-  const Index first = front.first_pivot, rows = front.rows();
-  const Columns<T> lower = panel_of(data, front, 0, 0), upper = panel_of(data, front, 1, 0);
+  const FrontDescriptor& front = data.fronts[f];
+  const Index first = front.first_pivot;
+  const Index rows = front.rows();
+  const Columns<T> lower = panel_of(data, front, 0, 0);
+  const Columns<T> upper = panel_of(data, front, 1, 0);
   await_earlier_kernels();
 
   if (begin == 0)
@@ -156,14 +166,17 @@ __global__ __launch_bounds__(most_panel_threads) void threshold_panel_kernel(Dev
 
   Growth<T> growth;
   for (Index j = begin; j < end; ++j)
-    for (Index i = j + threadIdx.x; i < rows; i += blockDim.x) growth.note(lower(i, j)), growth.note(upper(i, j));
+    for (Index i = j + threadIdx.x; i < rows; i += blockDim.x) {
+      growth.note(lower(i, j));
+      growth.note(upper(i, j));
+    }
   growth.report(data.call);
   for (Index j = begin + threadIdx.x; j < end; j += blockDim.x)
     count_step(data, first + j, data.states[first + j], data.diagonal[first + j]);
 }
 
 template <class T> __global__ void record_library_pivots_kernel(DeviceFronts<T> data, Launch launch) {
-  const Front& front = data.fronts[launch.subject];
+  const FrontDescriptor& front = data.fronts[launch.subject];
   await_earlier_kernels();
   for (Index j = launch.begin + threadIdx.x; j < launch.end; j += blockDim.x) {
     const Real<T> root = real_part(panel_of(data, front, 0, j)(j, j));
@@ -176,7 +189,7 @@ template <class T> __global__ void record_library_pivots_kernel(DeviceFronts<T> 
 
 }  // namespace
 
-template <class T> void factor_block(const Work<T>& work) {
+template <class T> void factor_block(const KernelLaunch<T>& work) {
   with_block_width<T>(work.launch.width, [&](auto chosen) {
     constexpr int width = decltype(chosen)::value;
     const bool cholesky = work.data.method == Method::cholesky;
@@ -187,20 +200,20 @@ template <class T> void factor_block(const Work<T>& work) {
   });
 }
 
-template <class T> void threshold_panel(const Work<T>& work) {
+template <class T> void threshold_panel(const KernelLaunch<T>& work) {
   const int threads = std::min(round_up(work.launch.width, warp_size), int{most_panel_threads});
   work.queue.launch(threshold_panel_kernel<T>, work.grid(threads, 0, false), work.data, work.tasks, work.launch.begin,
                     work.launch.end);
 }
 
-template <class T> void record_library_pivots(const Work<T>& work) {
+template <class T> void record_library_pivots(const KernelLaunch<T>& work) {
   work.queue.launch(record_library_pivots_kernel<T>, {1, most_panel_threads}, work.data, work.launch);
 }
 
-#define FROND_INSTANTIATE(T)                     \
-  template void factor_block(const Work<T>&);    \
-  template void threshold_panel(const Work<T>&); \
-  template void record_library_pivots(const Work<T>&);
+#define FROND_INSTANTIATE(T)                             \
+  template void factor_block(const KernelLaunch<T>&);    \
+  template void threshold_panel(const KernelLaunch<T>&); \
+  template void record_library_pivots(const KernelLaunch<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::gpu

@@ -36,9 +36,9 @@ Offset place_stacks(std::vector<Stage>& stages, Offset start, Offset least_room,
 }
 
 // What the sweeps need beside the factors: their vectors, and the roots' updates, which outlive the factorization.
-Offset lasting_size(const std::vector<Stage>& stages, Offset sweep_size) {
-  for (const Stage& stage : stages) sweep_size += stage.parent == none ? stage.updates.size : 0;
-  return sweep_size;
+Offset lasting_size(const std::vector<Stage>& stages, Offset solve_workspace) {
+  for (const Stage& stage : stages) solve_workspace += stage.parent == none ? stage.updates.size : 0;
+  return solve_workspace;
 }
 
 // Which stages keep their updates on the host, so that the others' fit the room: those that have waited longest.
@@ -52,7 +52,10 @@ std::vector<bool> choose_spilled(const std::vector<Stage>& stages, Offset room) 
     else
       used += stages[s].updates.size;
     for (auto oldest = waiting.begin(); used > room; ++oldest)
-      if (!spilled[*oldest]) spilled[*oldest] = true, used -= stages[*oldest].updates.size;
+      if (!spilled[*oldest]) {
+        spilled[*oldest] = true;
+        used -= stages[*oldest].updates.size;
+      }
     for (; !waiting.empty() && stages[waiting.back()].parent == s; waiting.pop_back())
       if (!spilled[waiting.back()]) used -= stages[waiting.back()].updates.size;
     waiting.push_back(s);
@@ -60,24 +63,24 @@ std::vector<bool> choose_spilled(const std::vector<Stage>& stages, Offset room) 
   return spilled;
 }
 
-// Puts runs of update matrices into the gaps between the stretches that are taken, which count back from the end of the
-// storage, and returns their own stretches.
-std::vector<Stretch> fill_gaps(std::span<Front> fronts, std::vector<Stretch> taken, Index alignment) {
-  std::vector<Stretch> runs;
-  std::ranges::sort(taken, {}, &Stretch::start);
+// Puts runs of update matrices into the gaps between the intervals that are taken, which count back from the end of the
+// storage, and returns their own intervals.
+std::vector<Interval> fill_gaps(std::span<FrontDescriptor> fronts, std::vector<Interval> taken, Index alignment) {
+  std::vector<Interval> runs;
+  std::ranges::sort(taken, {}, &Interval::start);
   taken.push_back({std::numeric_limits<Offset>::max(), 0});
   Offset gap = 0;
-  for (const Stretch& next : taken) {
+  for (const Interval& next : taken) {
     if (fronts.empty()) break;
     const Offset first = fronts[0].update / alignment * alignment;
-    const auto size_up_to = [&](const Front& front) {
+    const auto size_up_to = [&](const FrontDescriptor& front) {
       return round_up(front.update + front.update_size() - first, alignment);
     };
-    const auto end =
-        std::ranges::partition_point(fronts, [&](const Front& front) { return size_up_to(front) <= next.start - gap; });
+    const auto end = std::ranges::partition_point(
+        fronts, [&](const FrontDescriptor& front) { return size_up_to(front) <= next.start - gap; });
     if (const std::span run(fronts.begin(), end); !run.empty()) {
       runs.push_back({gap, size_up_to(run.back())});
-      for (Front& front : run) front.update -= first + runs.back().end();
+      for (FrontDescriptor& front : run) front.update -= first + runs.back().end();
       fronts = fronts.subspan(run.size());
     }
     gap = std::max(gap, next.end());
@@ -85,34 +88,36 @@ std::vector<Stretch> fill_gaps(std::span<Front> fronts, std::vector<Stretch> tak
   return runs;
 }
 
-Offset reach_of(std::span<const Stretch> runs) {
+Offset reach_of(std::span<const Interval> runs) {
   Offset reach = 0;
-  for (const Stretch& run : runs) reach = std::max(reach, run.end());
+  for (const Interval& run : runs) reach = std::max(reach, run.end());
   return reach;
 }
 
 }  // namespace
 
-Placement place_on_device(std::vector<Stage>& stages, std::span<Front> fronts, Offset sweep_size, Index alignment) {
+Placement place_on_device(std::vector<Stage>& stages, std::span<FrontDescriptor> fronts, Offset solve_workspace,
+                          Index alignment) {
   const Index count = Index(stages.size());
   std::vector<std::vector<Index>> children(count + 1);  // and then the roots
   Offset factors = 0;
   for (Index s = 0; s < count; ++s) {
     Stage& stage = stages[s];
-    stage.factors.start = factors, factors = stage.temporaries.start = stage.factors.end();
+    stage.factors.start = factors;
+    factors = stage.temporaries.start = stage.factors.end();
     children[stage.parent == none ? count : stage.parent].push_back(s);
   }
 
   // From the last stage back, since room is scarcest there. The stack has the runs that are in use during a stage.
-  std::vector<Stretch> stack;
+  std::vector<Interval> stack;
   std::vector<std::size_t> first_run(count);
   const auto push = [&](Index s) {
     first_run[s] = stack.size();
     const std::span own = fronts.subspan(stages[s].first, stages[s].last - stages[s].first);
-    for (const Stretch& run : fill_gaps(own, stack, alignment)) stack.push_back(run);
+    for (const Interval& run : fill_gaps(own, stack, alignment)) stack.push_back(run);
   };
   std::ranges::for_each(children[count], push);
-  Offset storage = factors + lasting_size(stages, sweep_size);
+  Offset storage = factors + lasting_size(stages, solve_workspace);
   for (Index s = count - 1; s >= 0; --s) {
     const Stage& stage = stages[s];
     const std::size_t own_runs = stack.size() - first_run[s];
@@ -130,29 +135,35 @@ Placement place_on_device(std::vector<Stage>& stages, std::span<Front> fronts, O
 
 // The device holds the factors that stay, two buffers for those on their way out, the temporaries, then the stacks.
 // A stage too large for that is worked on where it stays, on the host, which is slow.
-Placement place_within(std::vector<Stage>& stages, Offset sweep_size, Offset room) {
+Placement place_within(std::vector<Stage>& stages, Offset solve_workspace, Offset room) {
   const auto too_large = [&](const Stage& stage) {
     return 2 * stage.factors.size + stage.temporaries.size > room * 3 / 4;
   };
-  Offset buffer = 0, temporaries = 0, host_temporaries = 0;
+  Offset buffer = 0;
+  Offset temporaries = 0;
+  Offset host_temporaries = 0;
   for (const Stage& stage : stages) {
     if (too_large(stage))
       host_temporaries = std::max(host_temporaries, stage.temporaries.size);
-    else
-      buffer = std::max(buffer, stage.factors.size), temporaries = std::max(temporaries, stage.temporaries.size);
+    else {
+      buffer = std::max(buffer, stage.factors.size);
+      temporaries = std::max(temporaries, stage.temporaries.size);
+    }
   }
   const Offset fixed = 2 * buffer + temporaries;
   const std::vector<bool> spilled = choose_spilled(stages, std::max<Offset>(room - fixed, 0));
   const auto on_host = [&](const Stage& stage) { return spilled[&stage - stages.data()]; };
   const auto on_device = [&](const Stage& stage) { return !on_host(stage); };
   const Offset stacks =
-      place_stacks(stages, 0, std::max<Offset>(lasting_size(stages, sweep_size) - fixed, 0), on_device);
+      place_stacks(stages, 0, std::max<Offset>(lasting_size(stages, solve_workspace) - fixed, 0), on_device);
 
   // The last stages stay, since no work would hide their way out.
   Offset kept = 0;
   auto stage = stages.rbegin();
-  for (; stage != stages.rend() && kept + stage->factors.size + fixed + stacks <= room; ++stage)
-    stage->factors.start = kept, kept += stage->factors.size;
+  for (; stage != stages.rend() && kept + stage->factors.size + fixed + stacks <= room; ++stage) {
+    stage->factors.start = kept;
+    kept += stage->factors.size;
+  }
   const Offset storage = kept + fixed + stacks;
   const bool moves_factors = stage != stages.rend();
   Offset end = storage + host_temporaries;

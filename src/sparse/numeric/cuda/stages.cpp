@@ -20,7 +20,8 @@ StageLimits limits_to_split_top(const SymbolicFactorization& symbolic) {
 
 std::vector<Stage> make_stages(const SymbolicFactorization& symbolic, const StageLimits& limits,
                                Array<Index>& members) {
-  members.clear(), members.reserve(symbolic.fronts());
+  members.clear();
+  members.reserve(symbolic.fronts());
   for (Index f = 0; f < symbolic.fronts(); ++f)
     if (symbolic.tree.parent[f] == none) members.push_back(f);
 
@@ -31,11 +32,15 @@ std::vector<Stage> make_stages(const SymbolicFactorization& symbolic, const Stag
     Offset panels = 0, updates = 0;
     for (Index i = first; i < Index(members.size()); ++i) {
       const Index f = members[i];
-      const Offset panel = Offset{symbolic.rows(f)} * symbolic.pivots(f),
-                   update = Offset{symbolic.updates(f)} * symbolic.updates(f);
-      if (i == first || (limited && (panels + panel > limits.panels || updates + update > limits.updates)))
-        pending.push_back({.first = i, .parent = parent, .depth = depth}), panels = updates = 0;
-      panels += panel, updates += update, pending.back().last = i + 1;
+      const Offset panel = Offset{symbolic.rows(f)} * symbolic.pivots(f);
+      const Offset update = Offset{symbolic.updates(f)} * symbolic.updates(f);
+      if (i == first || (limited && (panels + panel > limits.panels || updates + update > limits.updates))) {
+        pending.push_back({.first = i, .parent = parent, .depth = depth});
+        panels = updates = 0;
+      }
+      panels += panel;
+      updates += update;
+      pending.back().last = i + 1;
     }
   };
   group(0, none, 0);
@@ -54,7 +59,8 @@ std::vector<Stage> make_stages(const SymbolicFactorization& symbolic, const Stag
   for (Stage& stage : stages) {
     const Index first = Index(in_order.size());
     in_order.insert(in_order.end(), members.begin() + stage.first, members.begin() + stage.last);
-    stage.first = first, stage.last = Index(in_order.size());
+    stage.first = first;
+    stage.last = Index(in_order.size());
     if (stage.parent != none) stage.parent = Index(stages.size()) - 1 - stage.parent;
   }
   members = std::move(in_order);

@@ -9,8 +9,8 @@
 
 namespace frond::gpu {
 
-// Counted in scalars, as Front's places are.
-struct Stretch {
+// Counted in scalars, as FrontDescriptor's places are.
+struct Interval {
   Offset start = 0, size = 0;
   Offset end() const { return start + size; }
 };
@@ -20,12 +20,12 @@ struct Stage {
   Index parent = none;
   Index depth = 0;
 
-  Stretch factors;      // while they are computed
-  Offset moved = 0;     // how far they then move
-  Stretch temporaries;  // until the stage ends
-  Stretch updates;      // until its parent ends
-  Stretch vector_rows;  // as Front::vector
-  Stretch child_rows;   // as Front::child_rows
+  Interval factors;      // while they are computed
+  Offset moved = 0;      // how far they then move
+  Interval temporaries;  // until the stage ends
+  Interval updates;      // until its parent ends
+  Interval vector_rows;  // as FrontDescriptor::vector
+  Interval child_rows;   // as FrontDescriptor::child_rows
 };
 
 // On the entries of a stage's panels, and of its update matrices as squares. One front alone may pass them.
@@ -35,7 +35,7 @@ struct StageLimits {
   Index only_depth = none;  // of the one level that keeps to them, unless all do
 };
 
-// They cut the highest level of several fronts below the roots, as a rule in two. Its subtrees then take turns, and
+// They cut the highest level of several fronts below the roots, as a rule in two. Its subtrees then take team, and
 // need far less room for their update matrices.
 StageLimits limits_to_split_top(const SymbolicFactorization& symbolic);
 

@@ -19,11 +19,15 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
                                                                                             const Task* tasks,
                                                                                             Index begin) {
   const Task task = tasks[blockIdx.x];
-  const Front& front = data.fronts[task.front];
-  const bool cholesky = data.method == Method::cholesky, lu = data.method == Method::lu;
+  const FrontDescriptor& front = data.fronts[task.front];
+  const bool cholesky = data.method == Method::cholesky;
+  const bool lu = data.method == Method::lu;
   const bool hermitian = is_hermitian(data.method);
-  const int size = min(width, front.pivots - begin), side = blockIdx.y, block_side = lu ? 1 - side : 0;
-  const Index first = front.first_pivot + begin, first_row = begin + size + task.row * task_size::rows_below(width);
+  const int size = min(width, front.pivots - begin);
+  const int side = blockIdx.y;
+  const int block_side = lu ? 1 - side : 0;
+  const Index first = front.first_pivot + begin;
+  const Index first_row = begin + size + task.row * task_size::rows_below(width);
   const Index rows = front.rows() - first_row;
   const Columns<T> block = panel_of(data, front, block_side, begin).from(begin, begin);
   const Columns<T> target = panel_of(data, front, side, begin).from(first_row, begin);
@@ -37,7 +41,9 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
     if (const int j = threadIdx.x; j < size) {
       sources[j] = (side ? data.row_order : data.column_order)[first + j] - first;
       const InverseRow<T> inverse(data, first + j);
-      own[j] = inverse.own, other[j] = conjugate_if(hermitian, inverse.other), partner[j] = inverse.partner;
+      own[j] = inverse.own;
+      other[j] = conjugate_if(hermitian, inverse.other);
+      partner[j] = inverse.partner;
     }
     __syncthreads();
   }
@@ -52,7 +58,10 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
   Growth<T> growth;
   if (!cholesky && !lu) {
     x.for_each([&](int i, int j, T entry) {
-      if (i < rows && j < size) product(i, j) = conjugate_if(hermitian, entry), growth.note(entry);
+      if (i < rows && j < size) {
+        product(i, j) = conjugate_if(hermitian, entry);
+        growth.note(entry);
+      }
     });
     __syncwarp();
     x.for_each([&](int i, int j, T& entry) {
@@ -62,7 +71,10 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
     });
   }
   x.for_each([&](int i, int j, T entry) {
-    if (i < rows && j < size) target(i, j) = entry, growth.note(entry);
+    if (i < rows && j < size) {
+      target(i, j) = entry;
+      growth.note(entry);
+    }
   });
   if (!cholesky) growth.report(data.call);
 }
@@ -71,17 +83,22 @@ constexpr int permute_warps = 32;
 
 template <class T> __global__ void permute_left_kernel(DeviceFronts<T> data, const Task* tasks, int width) {
   const Task task = tasks[blockIdx.x];
-  const Front& front = data.fronts[task.front];
-  const Index begin = task.row * width, first = front.first_pivot + begin, size = min(width, front.pivots - begin);
+  const FrontDescriptor& front = data.fronts[task.front];
+  const Index begin = task.row * width;
+  const Index first = front.first_pivot + begin;
+  const Index size = min(width, front.pivots - begin);
   await_earlier_kernels();
 
   const Index* order = (blockIdx.y ? data.column_order : data.row_order) + first;
-  const int low = WarpTeam::rank(), high = low + warp_size;
-  const int from_low = low < size ? order[low] - first : low, from_high = high < size ? order[high] - first : high;
+  const int low = WarpTeam::rank();
+  const int high = low + warp_size;
+  const int from_low = low < size ? order[low] - first : low;
+  const int from_high = high < size ? order[high] - first : high;
   if (__all_sync(whole_warp, from_low == low && from_high == high)) return;
   for (Index j = threadIdx.x / warp_size; j < begin; j += permute_warps) {
     T* const rows = &panel_of(data, front, blockIdx.y, j)(begin, j);
-    const T for_low = from_low != low ? rows[from_low] : T(0), for_high = from_high != high ? rows[from_high] : T(0);
+    const T for_low = from_low != low ? rows[from_low] : T(0);
+    const T for_high = from_high != high ? rows[from_high] : T(0);
     __syncwarp();
     if (from_low != low) rows[low] = for_low;
     if (from_high != high) rows[high] = for_high;
@@ -94,8 +111,10 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
                              512 / Substitution<T, width>::threads) void invert_block_kernel(DeviceFronts<T> data,
                                                                                              const Task* tasks) {
   const Task task = tasks[blockIdx.x];
-  const Front& front = data.fronts[task.front];
-  const Index begin = task.row * width, first = front.first_pivot + begin, size = min(width, front.pivots - begin);
+  const FrontDescriptor& front = data.fronts[task.front];
+  const Index begin = task.row * width;
+  const Index first = front.first_pivot + begin;
+  const Index size = min(width, front.pivots - begin);
   const Columns<T> block = panel_of(data, front, blockIdx.y, begin).from(begin, begin);
   await_earlier_kernels();
 
@@ -111,15 +130,17 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
 
 using JoinShape = TileShape<task_size::small_tile, 2, 2, 3>;
 template <class T, bool first_product>
-using JoinTile = TileProduct<T, JoinShape, first_product ? Run::deep : Run::across, Run::across>;
+using JoinTile = TileProduct<T, JoinShape, first_product ? Contiguous::deep : Contiguous::across, Contiguous::across>;
 
 // The inverse of [L11 0; L21 L22] has X21 = -X22 (L21 X11). The inner product waits, transposed, above the diagonal.
 template <class T, bool first_product>
 __global__ __launch_bounds__(JoinShape::threads) void join_inverses_kernel(DeviceFronts<T> data, const Task* tasks,
                                                                            Index half) {
   const Task task = tasks[blockIdx.x];
-  const Front& front = data.fronts[task.front];
-  const Index row = task.row * JoinShape::size, column = task.column * JoinShape::size, middle = row / half * half;
+  const FrontDescriptor& front = data.fronts[task.front];
+  const Index row = task.row * JoinShape::size;
+  const Index column = task.column * JoinShape::size;
+  const Index middle = row / half * half;
   const Index rows = front.pivots - row;
   const Columns<T> q = panel_of(data, front, blockIdx.y, column);
   await_earlier_kernels();
@@ -156,7 +177,7 @@ __global__ __launch_bounds__(JoinShape::threads) void join_inverses_kernel(Devic
 
 }  // namespace
 
-template <class T> void solve_below(const Work<T>& work) {
+template <class T> void solve_below(const KernelLaunch<T>& work) {
   with_block_width<T>(work.launch.width, [&](auto chosen) {
     constexpr int width = decltype(chosen)::value;
     work.queue.launch(solve_below_kernel<T, width>, work.grid(Substitution<T, width>::threads), work.data, work.tasks,
@@ -164,7 +185,7 @@ template <class T> void solve_below(const Work<T>& work) {
   });
 }
 
-template <class T> void invert(const Work<T>& work) {
+template <class T> void invert(const KernelLaunch<T>& work) {
   const Launch& launch = work.launch;
   if (launch.action == Action::permute_left) {
     work.queue.launch(permute_left_kernel<T>, work.grid(permute_warps * warp_size), work.data, work.tasks,
@@ -184,9 +205,9 @@ template <class T> void invert(const Work<T>& work) {
   }
 }
 
-#define FROND_INSTANTIATE(T)                 \
-  template void solve_below(const Work<T>&); \
-  template void invert(const Work<T>&);
+#define FROND_INSTANTIATE(T)                         \
+  template void solve_below(const KernelLaunch<T>&); \
+  template void invert(const KernelLaunch<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::gpu

@@ -6,7 +6,7 @@
 namespace frond::gpu {
 
 // Those that the kernels are compiled for.
-namespace tuning {
+namespace kernel_size {
 // Pivots are sought within diagonal blocks this wide, of which two fit in shared memory.
 FROND_HOST_DEVICE constexpr Index block_width(int scalar_bytes) { return scalar_bytes > 8 ? 32 : 64; }
 constexpr Index narrowest_block = 16;
@@ -17,7 +17,7 @@ constexpr Index inverse_width = 512;
 constexpr Index trips_for_one_each = 400;
 // About how many warps of a sweep of several columns run at once.
 constexpr Index resident_warps = 1600;
-}  // namespace tuning
+}  // namespace kernel_size
 
 // Those that choose among the kernels. Tests lower them, to reach every path with small fronts.
 struct Tuning {
@@ -26,11 +26,11 @@ struct Tuning {
   // Wide panels are kept in bands of so many columns, without what lies above each. A multiple of inverse_width.
   Index panel_band = 1024;
 
-  // From so much work on, lanes that overlap a large front's strips gain more than a graph does.
+  // From so much work on, streams that overlap a large front's strips gain more than a graph does.
   Index overlap_gigaflops = 1000;
   // The libraries gain a twentieth and take a tenth of a second to load, which less work would not win back.
   Index library_gigaflops = 4000;
-  // From so much work on, subtrees take turns, which saves a tenth of the memory and costs up to a twentieth in time.
+  // From so much work on, subtrees take team, which saves a tenth of the memory and costs up to a twentieth in time.
   Index split_gigaflops = 1000;
   // A front with so many rows is large. cuBLAS updates its panel, and its update matrix if it has so many pivots too.
   Index large_rows = 2560;
@@ -43,7 +43,7 @@ struct Tuning {
   // In a sweep of one column, small fronts have a kernel of their own if they are so many.
   Index fewest_small_fronts = 10'000;
   // In a sweep of several, a launch of up to so many tasks spreads each over four thread blocks.
-  Index narrow_tasks = 150;
+  Index few_tasks = 150;
 
   // A launch is split by block width only with this many fronts.
   Index fronts_to_split = 512;
@@ -51,6 +51,8 @@ struct Tuning {
   Index small_tile_rows = 96;
   // So does a whole launch of up to this many entries, which would leave processors idle.
   Index small_tile_area = 300'000;
+
+  bool operator==(const Tuning&) const = default;
 };
 
 }  // namespace frond::gpu

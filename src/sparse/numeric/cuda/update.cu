@@ -6,17 +6,18 @@
 namespace frond::gpu {
 namespace {
 
-template <class T, class Shape> using UpdateTile = TileProduct<T, Shape, Run::aligned, Run::aligned>;
+template <class T, class Shape> using UpdateTile = TileProduct<T, Shape, Contiguous::aligned, Contiguous::aligned>;
 
 // Where a tile's entries lie in the gathered children.
 template <class T, class Shape> struct ChildSources {
   const T* columns[most_gathered][Shape::size];  // null if the child lacks it
   Index rows[most_gathered][Shape::size];
 
-  __device__ void find(const DeviceFronts<T>& data, const Front& front, Index first_row, Index first_column) {
+  __device__ void find(const DeviceFronts<T>& data, const FrontDescriptor& front, Index first_row, Index first_column) {
     const Index size = front.rows();
     const bool is_column = threadIdx.x >= Shape::size;
-    const Index place = threadIdx.x % Shape::size, local = (is_column ? first_column : first_row) + place;
+    const Index place = threadIdx.x % Shape::size;
+    const Index local = (is_column ? first_column : first_row) + place;
     if (threadIdx.x >= 2 * Shape::size) return;
 #pragma unroll
     for (int c = 0; c < most_gathered; ++c) {
@@ -37,11 +38,13 @@ __global__ __launch_bounds__(Shape::threads, 512 / Shape::threads) void update_k
                                                                                       Launch launch) {
   using Tile = UpdateTile<T, Shape>;
   const Task task = tasks[blockIdx.x];
-  const Front& front = data.fronts[task.front];
+  const FrontDescriptor& front = data.fronts[task.front];
   const bool schur = launch.action == Action::update_schur;
   const int side = blockIdx.y;
-  const Index pivots = front.pivots, origin = schur ? pivots - front.skew : launch.first_column;
-  const Index first_row = origin + task.row * Shape::size, first_column = origin + task.column * Shape::size;
+  const Index pivots = front.pivots;
+  const Index origin = schur ? pivots - front.skew : launch.first_column;
+  const Index first_row = origin + task.row * Shape::size;
+  const Index first_column = origin + task.column * Shape::size;
   const Index rows = front.rows() - first_row;
   const Index columns = (schur ? front.rows() : min(launch.last_column, pivots)) - first_column;
   // Entries with i - j below this lie above the diagonal.
@@ -69,7 +72,10 @@ __global__ __launch_bounds__(Shape::threads, 512 / Shape::threads) void update_k
   Tile tile;
   tile.accumulate(steps.begin, steps.end, Aligned<T>{a.data, a.leading, rows}, Aligned<T>{b.data, b.leading, columns},
                   false, data.method == Method::cholesky, wanted, [&] {
-                    if (gathered > 0) children.find(data, front, first_row, first_column), __syncthreads();
+                    if (gathered > 0) {
+                      children.find(data, front, first_row, first_column);
+                      __syncthreads();
+                    }
                   });
   if (!wanted) return;
 
@@ -81,7 +87,8 @@ __global__ __launch_bounds__(Shape::threads, 512 / Shape::threads) void update_k
         old = inside(i, j) ? reinterpret_cast<const Pair<T>&>(c(i, j)) : old;
       else
         old = {inside(i, j) ? c(i, j) : T(0), inside(i + 8, j) ? c(i + 8, j) : T(0)};
-      sum -= old.first, next -= old.second;
+      sum -= old.first;
+      next -= old.second;
     });
   }
   for (int child = 0; child < gathered; ++child) {
@@ -107,7 +114,7 @@ __global__ __launch_bounds__(Shape::threads, 512 / Shape::threads) void update_k
     });
 }
 
-template <int size, int warps_across, class T> void launch_update(const Work<T>& work) {
+template <int size, int warps_across, class T> void launch_update(const KernelLaunch<T>& work) {
   using Shape = TileShape<size, 2, warps_across*(sizeof(T) > 8 ? 2 : 1), 2>;
   const LaunchShape grid =
       work.grid(Shape::threads, UpdateTile<T, Shape>::shared_bytes, work.launch.action != Action::update_schur);
@@ -116,12 +123,12 @@ template <int size, int warps_across, class T> void launch_update(const Work<T>&
 
 }  // namespace
 
-template <class T> void update(const Work<T>& work) {
+template <class T> void update(const KernelLaunch<T>& work) {
   using namespace task_size;
   work.launch.width == small_tile ? launch_update<small_tile, 1>(work) : launch_update<large_tile, 2>(work);
 }
 
-#define FROND_INSTANTIATE(T) template void update(const Work<T>&);
+#define FROND_INSTANTIATE(T) template void update(const KernelLaunch<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::gpu

@@ -8,25 +8,26 @@
 namespace frond::gpu {
 namespace {
 
-constexpr Index tile = task_size::sweep_rows, tiles_of_block = tuning::inverse_width / tile;
+constexpr Index tile = task_size::solve_rows;
+constexpr Index tiles_of_block = kernel_size::inverse_width / tile;
 
 void align_tasks(Program& program, Index warps) {
   while (program.open_tasks() & (warps - 1)) program.add_task(none);
 }
 
-Index pivot_tiles(const Front& front) { return ceil_div(front.pivots, tile); }
-Index all_tiles(const Front& front) { return ceil_div(front.rows(), tile); }
+Index pivot_tiles(const FrontDescriptor& front) { return ceil_div(front.pivots, tile); }
+Index all_tiles(const FrontDescriptor& front) { return ceil_div(front.rows(), tile); }
 
-// The fronts take turns, a block of tiles each, so that their chains of blocks advance side by side.
-class LevelPlanner {
+// The fronts take team, a block of tiles each, so that their chains of blocks advance side by side.
+class LevelScheduler {
  public:
-  LevelPlanner(const Layout& layout, const Level& level, bool backward, Program& program)
+  LevelScheduler(const DeviceLayout& layout, const Level& level, bool backward, Program& program)
       : layout_(layout), level_(level), backward_(backward), program_(program) {
     double trips = 0;
     for (const Index f : level)
       trips += double(trips_of(front_at(f))) * (backward ? pivot_tiles(front_at(f)) : all_tiles(front_at(f)));
     // More warps shorten a task, but each of them has to find its front first.
-    trips_of_warp_ = std::max(Index(std::sqrt(trips / tuning::trips_for_one_each)), 1);
+    trips_of_warp_ = std::max(Index(std::sqrt(trips / kernel_size::trips_for_one_each)), 1);
   }
 
   void add_pivot_tiles() {
@@ -50,9 +51,9 @@ class LevelPlanner {
   }
 
  private:
-  const Front& front_at(Index f) const { return layout_.fronts[f]; }
+  const FrontDescriptor& front_at(Index f) const { return layout_.fronts[f]; }
   // Of the front's deepest task.
-  Index trips_of(const Front& front) const {
+  Index trips_of(const FrontDescriptor& front) const {
     return ceil_div(backward_ ? front.rows() : front.pivots, layout_.scalar_bytes > 8 ? tile / 2 : tile);
   }
 
@@ -66,7 +67,7 @@ class LevelPlanner {
       for (Index warp = 0; warp < warps; ++warp) program_.add_task(f, backward_ ? first + last - t : t, warps);
   }
 
-  const Layout& layout_;
+  const DeviceLayout& layout_;
   const Level& level_;
   bool backward_;
   Program& program_;
@@ -74,21 +75,21 @@ class LevelPlanner {
 };
 
 // Those that are small, as are all below them; or none, if they are few.
-std::vector<char> find_small_fronts(const Layout& layout) {
+std::vector<char> find_small_fronts(const DeviceLayout& layout) {
   std::vector<char> small(layout.fronts.size());
   for (std::size_t f = 0; f < small.size(); ++f) {
-    const Front& front = layout.fronts[f];
+    const FrontDescriptor& front = layout.fronts[f];
     small[f] = front.pivots <= task_size::small_pivots && front.rows() <= task_size::small_rows &&
                front.listed_starts == none &&
                std::all_of(front.children, front.children + front.gathered, [&](Index child) { return small[child]; });
   }
-  if (std::ranges::count(small, 1) < layout.sizes.fewest_small_fronts) std::ranges::fill(small, 0);
+  if (std::ranges::count(small, 1) < layout.tuning.fewest_small_fronts) std::ranges::fill(small, 0);
   return small;
 }
 
 }  // namespace
 
-std::vector<Program> vector_program(const Layout& layout, bool backward) {
+std::vector<Program> vector_program(const DeviceLayout& layout, bool backward) {
   std::vector<Program> parts(1);
   Program& program = parts[0];
   const std::vector<char> small = find_small_fronts(layout);
@@ -104,16 +105,16 @@ std::vector<Program> vector_program(const Layout& layout, bool backward) {
   };
   const auto add_others = [&](Level level) {
     std::erase_if(level, [&](Index f) { return small[f]; });
-    LevelPlanner planner(layout, level, backward, program);
-    planner.add_pivot_tiles();
-    if (!backward) planner.add_update_tiles();
+    LevelScheduler scheduler(layout, level, backward, program);
+    scheduler.add_pivot_tiles();
+    if (!backward) scheduler.add_update_tiles();
   };
 
   program.add({.action = Action::clear_vector, .backward = backward});
-  if (!backward) add_launch(Action::sweep_small_fronts, add_small);
-  add_launch(Action::sweep_vector, add_others);
-  if (backward) add_launch(Action::sweep_small_fronts, add_small);
-  if (!backward) add_hand_overs(layout, program);
+  if (!backward) add_launch(Action::solve_small_fronts, add_small);
+  add_launch(Action::solve_vector, add_others);
+  if (backward) add_launch(Action::solve_small_fronts, add_small);
+  if (!backward) add_root_updates(layout, program);
   return parts;
 }
 

@@ -19,7 +19,7 @@ __device__ inline Task take_task(const Task* tasks, unsigned* tickets) {
 }
 
 // What the children add to a local row.
-template <class T> __device__ T gather(const DeviceFronts<T>& data, const Front& front, Index i) {
+template <class T> __device__ T gather(const DeviceFronts<T>& data, const FrontDescriptor& front, Index i) {
   if (front.gathered == 0) return T(0);
   const T* sources[most_gathered];
 #pragma unroll
@@ -52,10 +52,11 @@ template <class T> __device__ T divided(const DeviceFronts<T>& data, Index step)
 }
 
 // One front in a sweep.
-template <class T, bool backward> struct SweptFront {
+template <class T, bool backward> struct FrontInSolve {
   const DeviceFronts<T>& data;
-  const Front& front;
-  Index pivots = front.pivots, rows = front.rows();
+  const FrontDescriptor& front;
+  Index pivots = front.pivots;
+  Index rows = front.rows();
   bool uses_rows = backward == data.call->transposed;
 
   // Good for the band that holds column j.

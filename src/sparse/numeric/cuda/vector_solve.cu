@@ -1,29 +1,30 @@
 // The sweeps of one column. A team of warps finishes 32 rows of a front, or going backward 32 columns. It loads their
 // entries and then waits for just the values that they multiply, so the factors stream on across blocks, fronts and
-// levels. The bottom of the tree is left to small_sweep.cu.
+// levels. The bottom of the tree is left to small_front_solve.cu.
 #include "sparse/numeric/cuda/vector_support.cuh"
 
 namespace frond::gpu {
 namespace {
 
-constexpr Index tile_size = task_size::sweep_rows, block_size = tuning::inverse_width;
+constexpr Index tile_size = task_size::solve_rows;
+constexpr Index block_size = kernel_size::inverse_width;
 constexpr int warps = task_size::vector_warps;
 static_assert(tile_size == warp_size);
 
 // Gives the same sums to all the warps. Two calls in a row take different slots.
-template <class T> __device__ T sum_over(Turns<warps> turns, T part, int slot) {
-  if (turns.count == 1) return part;
+template <class T> __device__ T sum_over(WarpGroup<warps> team, T part, int slot) {
+  if (team.count == 1) return part;
   __shared__ T parts[2][warps][warp_size];
   const int lane = WarpTeam::rank();
-  parts[slot][turns.first + turns.own][lane] = part;
-  turns.synchronize();
+  parts[slot][team.first + team.own][lane] = part;
+  team.synchronize();
   T total = T(0);
-  for (int turn = 0; turn < turns.count; ++turn) total += parts[slot][turns.first + turn][lane];
+  for (int turn = 0; turn < team.count; ++turn) total += parts[slot][team.first + turn][lane];
   return total;
 }
 
 // The rows, or the columns, of a factor from `first` on, of which lane k finishes the one at first + k.
-template <class T, bool backward> struct Tile : SweptFront<T, backward> {
+template <class T, bool backward> struct Tile : FrontInSolve<T, backward> {
   // How much of the depth a warp loads at once: what its registers hold.
   static constexpr int trip = sizeof(T) < 16 ? 32 : backward ? 8 : 16;
   // Going backward, the lanes stand in four groups that each take every fourth column.
@@ -37,13 +38,14 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
   }
 
   Index first;
-  Turns<warps> turns;
+  WarpGroup<warps> team;
 
   // This warp's part of the product of the lower trapezoid with the values at source(l), in the order in which they
   // arrive. Where the depth meets the tile itself, the lanes hold them, in `own`. Going forward it spans one band.
   template <class Source> __device__ T product(StepRange depths, Source source, T own = T(0)) const {
-    const Index top = depths.begin & -trip, bottom = (depths.end - 1) & -trip;
-    if (depths.begin >= depths.end || turns.own * trip > bottom - top) return T(0);
+    const Index top = depths.begin & -trip;
+    const Index bottom = (depths.end - 1) & -trip;
+    if (depths.begin >= depths.end || team.own * trip > bottom - top) return T(0);
     __shared__ Pair<T> of_warps[warps][trip / 2];
     T* const values = &of_warps[threadIdx.x / warp_size][0].first;
     const int lane = WarpTeam::rank();
@@ -52,7 +54,7 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
     constexpr int count = backward ? group : 2;
     T sums[count] = {};
 #pragma unroll 1
-    for (Index done = turns.own * trip; done <= bottom - top; done += turns.count * trip) {
+    for (Index done = team.own * trip; done <= bottom - top; done += team.count * trip) {
       const Index depth = backward ? bottom - done : top + done;
       T entries[trip];
       load(factor, depth, depths, entries);
@@ -75,7 +77,8 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
   __device__ void load(Columns<T> factor, Index depth, StepRange depths, T (&entries)[trip]) const {
     const int lane = WarpTeam::rank();
     if constexpr (backward) {
-      const Index top = depth + row_of(0), column = first + lane / group;
+      const Index top = depth + row_of(0);
+      const Index column = first + lane / group;
       const Columns<T> from{&factor(top, column), factor.leading * groups};
 #pragma unroll
       for (int e = 0; e < trip; e += group) {
@@ -85,7 +88,8 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
         for (int c = 0; c < group; ++c) entries[e + c] = load_if(c * groups < count, &from(row - top, c));
       }
     } else {
-      const Index row = first + lane, count = row < this->rows ? min(depths.end, row + 1) - depth : 0;
+      const Index row = first + lane;
+      const Index count = row < this->rows ? min(depths.end, row + 1) - depth : 0;
       const Columns<T> from = factor.from(row, depth);
 #pragma unroll
       for (int e = 0; e < trip; ++e) entries[e] = load_if(e < count, &from(0, e));
@@ -94,11 +98,14 @@ template <class T, bool backward> struct Tile : SweptFront<T, backward> {
 };
 
 // The blocks left of the tile's own, then the inverted diagonal block. A tile with the last pivots has update rows too.
-template <class T> __device__ void sweep(const Tile<T, false>& tile) {
-  const Turns<warps> turns = tile.turns;
-  const Index first = tile.first, pivots = tile.pivots, i = first + WarpTeam::rank();
-  const Index block = first < pivots ? first & -block_size : pivots, end = min(pivots, first + tile_size);
-  const bool leads = turns.leads() && i < tile.rows;
+template <class T> __device__ void solve(const Tile<T, false>& tile) {
+  const WarpGroup<warps> turns = tile.team;
+  const Index first = tile.first;
+  const Index pivots = tile.pivots;
+  const Index i = first + WarpTeam::rank();
+  const Index block = first < pivots ? first & -block_size : pivots;
+  const Index end = min(pivots, first + tile_size);
+  const bool leads = team.leads() && i < tile.rows;
   const auto step = [&](Index l) { return tile.data.steps + tile.front.first_pivot + l; };
   const auto remainder = [&](Index l) { return step(l) + tile.data.n; };
 
@@ -108,40 +115,42 @@ template <class T> __device__ void sweep(const Tile<T, false>& tile) {
     if (leads && begin + block_size >= block) value += tile.right_hand_side(i);
     value -= tile.product({begin, min(begin + block_size, block)}, step);
   }
-  value = sum_over(turns, value, 0);
+  value = sum_over(team, value, 0);
   if (first < pivots) {
     if (leads && end < min(pivots, block + block_size)) publish(remainder(i), value);
-    const T solved = sum_over(turns, tile.product({block, end}, remainder, value), 1);
+    const T solved = sum_over(team, tile.product({block, end}, remainder, value), 1);
     if (leads && i < pivots) publish(step(i), solved);
     if (end == first + tile_size || end == tile.rows) return;
-    value -= sum_over(turns, tile.product({block, end}, step, solved), 0);
+    value -= sum_over(team, tile.product({block, end}, step, solved), 0);
   }
   if (leads && i >= pivots) publish(tile.data.update_vector(tile.front) + (i - pivots), value);
 }
 
 // The rows below the tile's block, then the inverted diagonal block.
-template <class T> __device__ void sweep(const Tile<T, true>& tile) {
-  const Turns<warps> turns = tile.turns;
-  const Index first = tile.first, j = first + WarpTeam::rank();
-  const Index block = first & -block_size, end = min(tile.pivots, block + block_size);
-  const bool leads = turns.leads() && j < tile.pivots;
+template <class T> __device__ void solve(const Tile<T, true>& tile) {
+  const WarpGroup<warps> turns = tile.team;
+  const Index first = tile.first;
+  const Index j = first + WarpTeam::rank();
+  const Index block = first & -block_size;
+  const Index end = min(tile.pivots, block + block_size);
+  const bool leads = team.leads() && j < tile.pivots;
   const auto unknown = [&](Index l) { return tile.unknown(l); };
   const auto remainder = [&](Index l) { return tile.data.remainders() + tile.front.first_pivot + l; };
 
   T* const target = leads ? unknown(j) : nullptr;
   T value = leads ? divided(tile.data, tile.front.first_pivot + j) : T(0);
-  value = sum_over(turns, value - tile.product({end, tile.rows}, unknown), 0);
+  value = sum_over(team, value - tile.product({end, tile.rows}, unknown), 0);
   if (leads && first > block) publish(remainder(j), value);
-  value = sum_over(turns, tile.product({first, end}, remainder, value), 1);
+  value = sum_over(team, tile.product({first, end}, remainder, value), 1);
   if (leads) publish(target, value);
 }
 
 template <class T, bool backward>
-__global__ __launch_bounds__(vector_threads, 2) void sweep_kernel(const __grid_constant__ DeviceFronts<T> data,
-                                                                  const Task* tasks) {
+__global__ __launch_bounds__(vector_threads, 2) void vector_solve_kernel(const __grid_constant__ DeviceFronts<T> data,
+                                                                         const Task* tasks) {
   const Task task = take_task(tasks, &data.call->tickets);
   if (task.front != none)
-    sweep(Tile<T, backward>{{data, data.fronts[task.front]}, task.row * tile_size, Turns<warps>(task.column)});
+    solve(Tile<T, backward>{{data, data.fronts[task.front]}, task.row * tile_size, WarpGroup<warps>(task.column)});
 }
 
 // Marks what a sweep will publish.
@@ -158,17 +167,17 @@ template <class T> __global__ void clear_kernel(DeviceFronts<T> data, bool backw
 
 }  // namespace
 
-template <class T> void sweep_vector(const Work<T>& work) {
+template <class T> void solve_vector(const KernelLaunch<T>& work) {
   const bool backward = work.launch.backward;
   if (constexpr int most_blocks = 4096; work.launch.action == Action::clear_vector)
     return work.queue.launch(clear_kernel<T>,
                              {unsigned(std::min(work.data.n / vector_threads + 1, most_blocks)), vector_threads},
                              work.data, backward);
-  work.queue.launch(backward ? sweep_kernel<T, true> : sweep_kernel<T, false>,
+  work.queue.launch(backward ? vector_solve_kernel<T, true> : vector_solve_kernel<T, false>,
                     {unsigned(work.launch.tasks / warps), vector_threads}, work.data, work.tasks);
 }
 
-#define FROND_INSTANTIATE(T) template void sweep_vector(const Work<T>&);
+#define FROND_INSTANTIATE(T) template void solve_vector(const KernelLaunch<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::gpu

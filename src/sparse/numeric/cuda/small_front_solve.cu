@@ -31,32 +31,34 @@ template <class T> __device__ T row_product(Columns<T> row, Index count, const T
   return sum;
 }
 
-template <class T> __device__ void sweep(const SweptFront<T, false>& swept, Columns<T> factor) {
-  const Index pivots = swept.pivots;
+template <class T> __device__ void solve(const FrontInSolve<T, false>& view, Columns<T> factor) {
+  const Index pivots = view.pivots;
   const T* steps = nullptr;
 #pragma unroll 1
-  for (Index first = 0; first < swept.rows; first += warp_size) {
+  for (Index first = 0; first < view.rows; first += warp_size) {
     const Index i = first + WarpTeam::rank();
-    const T value = i < swept.rows ? swept.right_hand_side(i) : T(0);
+    const T value = i < view.rows ? view.right_hand_side(i) : T(0);
     if (first == 0) {
       const T solved = row_product(factor.from(i, 0), i < pivots ? i + 1 : 0, share(i < pivots ? value : T(0)));
-      if (i < pivots) swept.data.steps[swept.front.first_pivot + i] = solved;
+      if (i < pivots) view.data.steps[view.front.first_pivot + i] = solved;
       steps = share(solved);
     }
-    if (i >= pivots && i < swept.rows)
-      publish(swept.data.update_vector(swept.front) + (i - pivots),
+    if (i >= pivots && i < view.rows)
+      publish(view.data.update_vector(view.front) + (i - pivots),
               value - row_product(factor.from(i, 0), pivots, steps));
   }
 }
 
 // Going backward, each group of four lanes goes down two columns, eight apart.
-constexpr int group = 4, groups = warp_size / group;
+constexpr int group = 4;
+constexpr int groups = warp_size / group;
 static_assert(task_size::small_pivots == 2 * groups);
 
 // Adds the products with up to 32 rows of the lower trapezoid.
 template <class T>
 __device__ void add_rows(Columns<T> factor, Index pivots, StepRange rows, const T* values, T (&sums)[2]) {
-  const int phase = WarpTeam::rank() % group, column = WarpTeam::rank() / group;
+  const int phase = WarpTeam::rank() % group;
+  const int column = WarpTeam::rank() / group;
   constexpr int steps = batch / 2;
 #pragma unroll 1
   for (Index done = phase; done - phase < rows.end - rows.begin; done += steps * group) {
@@ -64,7 +66,8 @@ __device__ void add_rows(Columns<T> factor, Index pivots, StepRange rows, const 
     T entries[2][steps];
 #pragma unroll
     for (int c = 0; c < 2; ++c) {
-      const Index j = column + c * groups, end = j < pivots ? rows.end : 0;
+      const Index j = column + c * groups;
+      const Index end = j < pivots ? rows.end : 0;
       const T* from = &factor(top, j);
 #pragma unroll
       for (int s = 0; s < steps; ++s)
@@ -83,44 +86,44 @@ template <class T> __device__ T column_sum(T (&sums)[2]) {
   return shuffle(half + shuffle_xor(half, 2), lane % groups * group + lane / groups);
 }
 
-template <class T> __device__ void sweep(const SweptFront<T, true>& swept, Columns<T> factor) {
-  const Index pivots = swept.pivots, lane = WarpTeam::rank();
-  const bool conjugated = swept.conjugated();
-  const T given = lane < pivots ? conjugate_if(conjugated, divided(swept.data, swept.front.first_pivot + lane)) : T(0);
+template <class T> __device__ void solve(const FrontInSolve<T, true>& view, Columns<T> factor) {
+  const Index pivots = view.pivots;
+  const Index lane = WarpTeam::rank();
+  const bool conjugated = view.conjugated();
+  const T given = lane < pivots ? conjugate_if(conjugated, divided(view.data, view.front.first_pivot + lane)) : T(0);
 
   T below[2] = {}, diagonal[2] = {};
 #pragma unroll 1
-  for (Index first = pivots; first < swept.rows; first += warp_size) {
-    const T value = first + lane < swept.rows ? await_value(swept.unknown(first + lane)) : T(0);
-    add_rows(factor, pivots, {first, min(first + warp_size, swept.rows)}, share(conjugate_if(conjugated, value)),
-             below);
+  for (Index first = pivots; first < view.rows; first += warp_size) {
+    const T value = first + lane < view.rows ? await_value(view.unknown(first + lane)) : T(0);
+    add_rows(factor, pivots, {first, min(first + warp_size, view.rows)}, share(conjugate_if(conjugated, value)), below);
   }
   const T remainder = given - column_sum(below);
   add_rows(factor, pivots, {0, pivots}, share(lane < pivots ? remainder : T(0)), diagonal);
   const T solved = column_sum(diagonal);
-  if (lane < pivots) publish(swept.unknown(lane), conjugate_if(conjugated, solved));
+  if (lane < pivots) publish(view.unknown(lane), conjugate_if(conjugated, solved));
 }
 
 template <class T, bool backward>
 __global__ __launch_bounds__(vector_threads,
                              sizeof(T) > 8 ? 3
                              : backward    ? 4
-                                           : 5) void small_sweep_kernel(const __grid_constant__ DeviceFronts<T> data,
+                                           : 5) void small_front_kernel(const __grid_constant__ DeviceFronts<T> data,
                                                                      const Task* tasks) {
   const Task task = take_task(tasks, &data.call->small_tickets);
   if (task.front == none) return;
-  const SweptFront<T, backward> swept{data, data.fronts[task.front]};
-  sweep(swept, swept.factor(0));
+  const FrontInSolve<T, backward> view{data, data.fronts[task.front]};
+  solve(view, view.factor(0));
 }
 
 }  // namespace
 
-template <class T> void sweep_small_fronts(const Work<T>& work) {
-  work.queue.launch(work.launch.backward ? small_sweep_kernel<T, true> : small_sweep_kernel<T, false>,
+template <class T> void solve_small_fronts(const KernelLaunch<T>& work) {
+  work.queue.launch(work.launch.backward ? small_front_kernel<T, true> : small_front_kernel<T, false>,
                     {unsigned(work.launch.tasks / task_size::vector_warps), vector_threads}, work.data, work.tasks);
 }
 
-#define FROND_INSTANTIATE(T) template void sweep_small_fronts(const Work<T>&);
+#define FROND_INSTANTIATE(T) template void solve_small_fronts(const KernelLaunch<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::gpu

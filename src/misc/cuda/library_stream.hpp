@@ -6,9 +6,9 @@
 namespace frond {
 
 // A stream with its own cuBLAS and cuSOLVER handles, each created on first use.
-class Lane {
+class LibraryStream {
  public:
-  explicit Lane(int urgency) : stream_(urgency) {}
+  explicit LibraryStream(int priority) : stream_(priority) {}
 
   const Stream& stream() const { return stream_; }
   cublasHandle_t blas();

@@ -1,8 +1,8 @@
-#include "misc/cuda/lane.hpp"
+#include "misc/cuda/library_stream.hpp"
 
 namespace frond {
 
-cublasHandle_t Lane::blas() {
+cublasHandle_t LibraryStream::blas() {
   if (!blas_) {
     cublasHandle_t handle = nullptr;
     check(cublasCreate(&handle), "start cuBLAS");
@@ -13,7 +13,7 @@ cublasHandle_t Lane::blas() {
   return blas_.get();
 }
 
-cusolverDnHandle_t Lane::solver() {
+cusolverDnHandle_t LibraryStream::solver() {
   if (!solver_) {
     cusolverDnHandle_t handle = nullptr;
     check(cusolverDnCreate(&handle), "start cuSOLVER");
@@ -24,7 +24,7 @@ cusolverDnHandle_t Lane::solver() {
   return solver_.get();
 }
 
-void* Lane::workspace(std::size_t bytes) {
+void* LibraryStream::workspace(std::size_t bytes) {
   if (bytes > workspace_.size()) workspace_ = DeviceArray<std::byte>(bytes);
   return workspace_.data();
 }

@@ -1,4 +1,4 @@
-#include "sparse/numeric/cuda/layout.hpp"
+#include "sparse/numeric/cuda/device_layout.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -9,8 +9,11 @@
 namespace frond::gpu {
 namespace {
 
-constexpr Index cache_line = 128, sector = 32, widest_load = 16;
-constexpr Index narrowest_band = 32, one_band = 1 << 30;
+constexpr Index cache_line = 128;
+constexpr Index sector = 32;
+constexpr Index widest_load = 16;
+constexpr Index narrowest_band = 32;
+constexpr Index one_band = 1 << 30;
 
 // Long columns start on cache lines, middling ones on sectors, and all on the bytes that a thread moves at once.
 Index alignment_for(Index rows, int scalar_bytes) {
@@ -28,93 +31,103 @@ std::span<const Index> ranked_children(const SymbolicFactorization& symbolic, In
 
 }  // namespace
 
-Layout::Layout(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map, const LayoutRequest& request)
+DeviceLayout::DeviceLayout(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map,
+                           const LayoutRequest& request)
     : LayoutRequest(request), symbolic_(&symbolic), assembly_map_(&assembly_map) {
   const double gigaflops = 1e-9 * cost_of(symbolic, method != Method::lu).flops * (scalar_bytes > 8 ? 4 : 1);
-  uses_libraries = gigaflops >= sizes.library_gigaflops;
-  has_large_fronts_ = uses_libraries || gigaflops >= sizes.overlap_gigaflops;
-  arrange(gigaflops >= sizes.split_gigaflops ? limits_to_split_top(symbolic) : StageLimits());
-  placement = place_on_device(stages, fronts, sweep_size(), cache_line / scalar_bytes);
+  uses_libraries = gigaflops >= tuning.library_gigaflops;
+  has_large_fronts_ = uses_libraries || gigaflops >= tuning.overlap_gigaflops;
+  arrange(gigaflops >= tuning.split_gigaflops ? limits_to_split_top(symbolic) : StageLimits());
+  placement = place_on_device(stages, fronts, solve_workspace(), cache_line / scalar_bytes);
 
-  if (needed_device_bytes() > device_bytes) {
+  if (needed_device_bytes() > memory_limit) {
     // Stages get a fixed share of the room, but no more than makes them efficient.
-    const auto room = [&] { return (device_bytes - other_bytes()) / scalar_bytes; };
+    const auto room = [&] { return (memory_limit - bytes_beside_storage()) / scalar_bytes; };
     const Offset share = std::clamp<Offset>(room(), 0, placement.storage / 6);
     const StageLimits limits{share / (method == Method::cholesky ? 10 : 20), share / 4};
-    if (may_cut_fronts) split_.emplace(symbolic, assembly_map, limits.panels, tuning::block_width(scalar_bytes));
+    if (may_cut_fronts) split_.emplace(symbolic, assembly_map, limits.panels, kernel_size::block_width(scalar_bytes));
     arrange(limits);
-    placement = place_within(stages, sweep_size(), room());
+    placement = place_within(stages, solve_workspace(), room());
   }
-  settle();
+  add_places_of_stages();
 }
 
-bool Layout::cuts_fronts() const {
+bool DeviceLayout::cuts_fronts() const {
   return split_ || std::ranges::any_of(stages, [&](const Stage& stage) { return fronts[stage.first].last_band > 0; });
 }
 
-Offset Layout::sweep_size() const {
+Offset DeviceLayout::solve_workspace() const {
   return std::max((symbolic().n() + vector_rows_) * solve_columns, round_up(awaited_size(), Offset{cache_line}));
 }
 
-Layout Layout::allowing_cuts(bool allowed) const {
-  LayoutRequest request = *this;
-  request.may_cut_fronts = allowed;
-  return {*symbolic_, *assembly_map_, request};
+Range DeviceLayout::pieces_of(Index given) const {
+  if (!split_) return {given, given + 1};
+  return {given == 0 ? 0 : split_->last_piece[given - 1] + 1, split_->last_piece[given] + 1};
 }
 
 // Gives the fronts their numbers, their shapes and their places within their stages.
-void Layout::arrange(const StageLimits& limits) {
+void DeviceLayout::arrange(const StageLimits& limits) {
   const SymbolicFactorization& symbolic = this->symbolic();
   Array<Index> members;
   stages = make_stages(symbolic, limits, members);
-  fronts.resize(symbolic.fronts()), renumbered_.resize(symbolic.fronts());
+  fronts.resize(symbolic.fronts());
+  renumbered_.resize(symbolic.fronts());
   parallel_for(threads, Index(stages.size()), 1,
                [&](Index s) { shape_fronts(stages[s], members, limits.panels < StageLimits().panels); });
   parallel_for(threads, symbolic.fronts(), 4096, [&](Index i) { link_children(members[i], fronts[i]); });
 
-  listed_starts.clear(), listed_rows.clear();
+  listed_starts.clear();
+  listed_rows.clear();
   for (Index i = 0; i < symbolic.fronts(); ++i)
     if (symbolic.children_of(members[i]).size() > most_gathered) list_children(members[i], fronts[i]);
   child_rows_ = 0;
-  for (Stage& stage : stages) stage.child_rows.start = child_rows_, child_rows_ = stage.child_rows.end();
+  for (Stage& stage : stages) {
+    stage.child_rows.start = child_rows_;
+    child_rows_ = stage.child_rows.end();
+  }
   form_levels();
 }
 
 // Under a limit an update matrix may lie on the host, where it must be written only once.
-void Layout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) {
+void DeviceLayout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) {
   const SymbolicFactorization& symbolic = this->symbolic();
   std::vector<std::pair<Index, Index>> ranked;
   for (Index i = stage.first; i < stage.last; ++i) ranked.emplace_back(-symbolic.pivots(members[i]), members[i]);
   std::ranges::sort(ranked);
   for (Index i = stage.first; i < stage.last; ++i) {
     const Index f = members[i] = ranked[i - stage.first].second;
-    Front& front = fronts[renumbered_[f] = i] = {};
-    front.first_pivot = symbolic.tree.first_pivot[f], front.pivots = symbolic.pivots(f),
+    FrontDescriptor& front = fronts[renumbered_[f] = i] = {};
+    front.first_pivot = symbolic.tree.first_pivot[f];
+    front.pivots = symbolic.pivots(f);
     front.updates = symbolic.updates(f);
     front.update_rows = symbolic.update_starts[f];
     front.gathered = std::min(most_gathered, Index(symbolic.children_of(f).size()));
-    front.child_rows = stage.child_rows.size, stage.child_rows.size += Offset{front.gathered} * front.rows();
-    front.vector = stage.vector_rows.size, stage.vector_rows.size += front.updates;
-    front.large = has_large_fronts_ && front.rows() >= sizes.large_rows;
-    front.large_update = uses_libraries && front.large && front.pivots >= sizes.large_pivots &&
-                         front.updates > sizes.library_band && !limited;
+    front.child_rows = stage.child_rows.size;
+    stage.child_rows.size += Offset{front.gathered} * front.rows();
+    front.vector = stage.vector_rows.size;
+    stage.vector_rows.size += front.updates;
+    front.large = has_large_fronts_ && front.rows() >= tuning.large_rows;
+    front.large_update = uses_libraries && front.large && front.pivots >= tuning.large_pivots &&
+                         front.updates > tuning.library_band && !limited;
 
     // Whole cache lines are needed only to write to the host at full speed, and would cost a short front much.
     const Index alignment = alignment_for(front.rows(), scalar_bytes);
-    const Index grid = front.rows() >= sizes.large_rows ? alignment : std::min(alignment, sector / scalar_bytes);
+    const Index grid = front.rows() >= tuning.large_rows ? alignment : std::min(alignment, sector / scalar_bytes);
     front.skew = front.updates > 0 ? front.pivots % grid : 0;
     front.leading = round_up(front.rows(), alignment);
     front.update_leading = round_up(front.skew + front.updates, alignment);
     // cuSOLVER takes the end of a root in one piece.
-    const Index least_last =
-        uses_libraries && method == Method::cholesky && front.updates == 0 ? sizes.library_tail : sizes.panel_band / 2;
-    front.panel_taper = sizes.panel_band;
-    front.last_band = may_cut_fronts && !limited ? std::max(front.pivots - least_last, 0) & -sizes.panel_band : 0;
-    front.update_taper = method == Method::lu ? one_band : front.large_update ? sizes.library_band : narrowest_band;
+    const Index least_last = uses_libraries && method == Method::cholesky && front.updates == 0 ? tuning.library_tail
+                                                                                                : tuning.panel_band / 2;
+    front.panel_band_width = tuning.panel_band;
+    front.last_band = may_cut_fronts && !limited ? std::max(front.pivots - least_last, 0) & -tuning.panel_band : 0;
+    front.update_band_width = method == Method::lu ? one_band
+                              : front.large_update ? tuning.library_band
+                                                   : narrowest_band;
 
-    const auto take = [&](Stretch& stretch, Offset size) {
-      const Offset start = round_up(stretch.size, alignment);
-      stretch.size = start + size;
+    const auto take = [&](Interval& interval, Offset size) {
+      const Offset start = round_up(interval.size, alignment);
+      interval.size = start + size;
       return start;
     };
     const Offset panel = front.panel_size();
@@ -124,11 +137,11 @@ void Layout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) 
     front.upper = take(method == Method::lu ? stage.factors : stage.temporaries, panel);
     front.scratch = take(stage.temporaries, Offset{front.leading} * 2);
   }
-  for (Stretch* stretch : {&stage.factors, &stage.updates, &stage.temporaries})
-    stretch->size = round_up(stretch->size, cache_line / scalar_bytes);
+  for (Interval* interval : {&stage.factors, &stage.updates, &stage.temporaries})
+    interval->size = round_up(interval->size, cache_line / scalar_bytes);
 }
 
-void Layout::link_children(Index f, Front& front) const {
+void DeviceLayout::link_children(Index f, FrontDescriptor& front) const {
   std::vector<Index> space;
   const std::span<const Index> children = ranked_children(symbolic(), f, space);
   for (Index c = 0; c < front.gathered; ++c) front.children[c] = renumbered_[children[c]];
@@ -136,7 +149,7 @@ void Layout::link_children(Index f, Front& front) const {
   front.listed_starts = none;
 }
 
-void Layout::list_children(Index f, Front& front) {
+void DeviceLayout::list_children(Index f, FrontDescriptor& front) {
   const SymbolicFactorization& symbolic = this->symbolic();
   std::vector<Index> space;
   const std::span<const Index> children = ranked_children(symbolic, f, space).subspan(most_gathered);
@@ -157,7 +170,7 @@ void Layout::list_children(Index f, Front& front) {
 }
 
 // The update vectors of a level adjoin, at either end of their room in turn.
-void Layout::form_levels() {
+void DeviceLayout::form_levels() {
   levels.clear();
   for (const Stage& stage : stages) {
     levels.resize(std::max(Index(levels.size()), stage.depth + 1));
@@ -168,7 +181,10 @@ void Layout::form_levels() {
   if (levels.size() < stages.size())
     for (Level& level : levels) std::ranges::sort(level, {}, [&](Index f) { return std::pair(-fronts[f].pivots, f); });
   std::vector<Offset> rows(levels.size() + 1);
-  for (Stage& stage : stages) stage.vector_rows.start = rows[stage.depth], rows[stage.depth] = stage.vector_rows.end();
+  for (Stage& stage : stages) {
+    stage.vector_rows.start = rows[stage.depth];
+    rows[stage.depth] = stage.vector_rows.end();
+  }
   vector_rows_ = 0;
   for (std::size_t depth = 0; depth < levels.size(); ++depth)
     vector_rows_ = std::max(vector_rows_, rows[depth] + rows[depth + 1]);
@@ -177,57 +193,84 @@ void Layout::form_levels() {
 }
 
 // Adds the places of the stages to those of their fronts.
-void Layout::settle() {
+void DeviceLayout::add_places_of_stages() {
   parallel_for(threads, Index(stages.size()), 1, [&](Index s) {
     const Stage& stage = stages[s];
     const bool keeps_upper = method == Method::lu || method == Method::cholesky;
-    for (Front& front : std::span(fronts).subspan(stage.first, stage.last - stage.first)) {
-      front.lower += stage.factors.start, front.upper += (keeps_upper ? stage.factors : stage.temporaries).start;
-      front.moved = stage.moved, front.scratch += stage.temporaries.start;
-      front.update += stage.updates.start, front.vector += stage.vector_rows.start;
+    for (FrontDescriptor& front : std::span(fronts).subspan(stage.first, stage.last - stage.first)) {
+      front.lower += stage.factors.start;
+      front.upper += (keeps_upper ? stage.factors : stage.temporaries).start;
+      front.moved = stage.moved;
+      front.scratch += stage.temporaries.start;
+      front.update += stage.updates.start;
+      front.vector += stage.vector_rows.start;
       front.child_rows += stage.child_rows.start;
       front.preassembled |= front.large_update;
     }
   });
 }
 
-template <class T> DeviceFronts<T> Layout::take_arrays(Arena& arena) const {
-  DeviceFronts<T> data{};
-  data.method = method, data.n = symbolic().n(), data.factored = symbolic().tree.first_pivot.back();
+FrontIndices DeviceLayout::take_indices(Arena& arena) const {
+  FrontIndices indices{};
+  arena.take(indices.fronts, symbolic().fronts());
+  arena.take(indices.update_rows, std::ssize(symbolic().update_rows));
+  arena.take(indices.relative_indices, std::ssize(symbolic().relative_indices));
+  arena.take(indices.arrowhead_starts, std::ssize(assembly_map().starts));
+  arena.take(indices.arrowhead_rows, std::ssize(assembly_map().local));
+  arena.take(indices.child_rows, child_rows_);
+  arena.take(indices.listed_starts, std::ssize(listed_starts));
+  arena.take(indices.listed_rows, std::ssize(listed_rows));
+  return indices;
+}
+
+// The scalars take scalar_bytes whatever T is, so that any T will do to measure the arrays.
+template <class T> void DeviceLayout::take_pivot_arrays(Arena& arena, DeviceFronts<T>& data) const {
+  const Index n = symbolic().n();
   arena.take(data.call, 1);
-  arena.take(data.fronts, symbolic().fronts());
-  arena.take(data.update_rows, std::ssize(symbolic().update_rows));
-  arena.take(data.relative_indices, std::ssize(symbolic().relative_indices));
-  arena.take(data.line_starts, std::ssize(scatter().starts));
-  arena.take(data.line_rows, std::ssize(scatter().local));
-  arena.take(data.child_rows, child_rows_);
-  arena.take(data.listed_starts, std::ssize(listed_starts));
-  arena.take(data.listed_rows, std::ssize(listed_rows));
   arena.take(data.library_info, 1);
-  arena.take(data.diagonal, data.n, scalar_bytes);
-  if (method != Method::cholesky) {
-    arena.take(data.row_order, data.n);
-    arena.take(data.column_order, data.n);
-    arena.take(data.states, data.n);
-    arena.take(data.subdiagonal, data.n, scalar_bytes);
-    arena.take(data.latest_steps, symbolic().fronts());
+  arena.take(data.diagonal, n, scalar_bytes);
+  if (method == Method::cholesky) return;
+  arena.take(data.row_order, n);
+  arena.take(data.column_order, n);
+  arena.take(data.states, n);
+  arena.take(data.subdiagonal, n, scalar_bytes);
+  arena.take(data.latest_steps, symbolic().fronts());
+}
+
+template <class T> DeviceFronts<T> DeviceLayout::take_values(Arena& arena, const FrontIndices& indices) const {
+  DeviceFronts<T> data{};
+  static_cast<FrontIndices&>(data) = indices;
+  data.method = method;
+  data.n = symbolic().n();
+  data.factored = symbolic().tree.first_pivot.back();
+  data.storage_size = placement.storage;
+  data.awaited = awaited_size();
+  arena.take(data.storage, placement.storage);
+  take_pivot_arrays(arena, data);
+  if (data.storage) {
+    data.steps = data.storage + placement.steps;
+    data.vectors = data.steps + Offset{data.n} * solve_columns;
   }
   return data;
 }
 
-// The arrays above, and an allowance for the programs' tasks and the libraries' handles.
-Offset Layout::other_bytes() const {
+// The bytes of the index and pivot arrays, with an allowance for the programs' tasks and the libraries' handles.
+Offset DeviceLayout::bytes_beside_storage() const {
   Arena measure;
-  take_arrays<float>(measure);
+  DeviceFronts<float> unused{};
+  take_indices(measure);
+  take_pivot_arrays(measure, unused);
   Offset entries = 0;
   for (const Stage& stage : stages) entries += stage.factors.size;
-  constexpr Offset task_bytes_of_front = 128, entries_of_task_byte = 32, handles = 200 << 20;
-  const bool has_handles = uses_libraries && sizes.library_gigaflops > 0;
+  constexpr Offset task_bytes_of_front = 128;
+  constexpr Offset entries_of_task_byte = 32;
+  constexpr Offset handles = 200 << 20;
+  const bool has_handles = uses_libraries && tuning.library_gigaflops > 0;
   return measure.used() + symbolic().fronts() * task_bytes_of_front + entries / entries_of_task_byte +
          (has_handles ? handles : 0);
 }
 
-#define FROND_INSTANTIATE(T) template DeviceFronts<T> Layout::take_arrays(Arena&) const;
+#define FROND_INSTANTIATE(T) template DeviceFronts<T> DeviceLayout::take_values(Arena&, const FrontIndices&) const;
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::gpu
