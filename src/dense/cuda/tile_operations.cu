@@ -17,7 +17,7 @@ template <class T> class CudaWorkshop final : public TileOperationsOn<T, DeviceE
   }
   void reserve_products(Offset lines, Index depth) override {
     reserve(operands_, (lines + 2 * staircase_grain) * depth);
-    context_.lane(lanes::main).blas();
+    context_.library_stream(streams::main).blas();
   }
   void copy_block(Index rows, Index columns, Columns<T> from, Columns<T> to) override {
     this->attempt([&] { context_.copy_block(rows, columns, from.data, from.leading, to.data, to.leading); });
@@ -35,7 +35,7 @@ template <class T> class CudaWorkshop final : public TileOperationsOn<T, DeviceE
       for (const Band<T>& band : product.bands)
         for (Index j = band.columns.begin; j < band.columns.end && product.tops[j] < product.rows; j += widest) {
           const Index i = product.tops[j] & -staircase_grain;
-          DenseLibrary<T>::subtract_product(context_.lane(lanes::main), product.rows - i,
+          DenseLibrary<T>::subtract_product(context_.library_stream(streams::main), product.rows - i,
                                             std::min(widest, band.columns.end - j), product.depth, left.from(i, 0),
                                             right.from(j, 0), false, band.matrix.from(i, j));
         }
