@@ -67,8 +67,9 @@ template <class T> class System {
 
   virtual Values<T>& values() = 0;
 
-  // Adopts the positions of a tree and the order of a scatter. Both must outlive their use by the calls below.
-  virtual void set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) = 0;
+  // Adopts the positions of a symbolic factorization and the order of one of its assembly maps. Both must outlive their
+  // use by the calls below.
+  virtual void set_order(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map) = 0;
   // The scaled entries, for Factorization::factor, with the shift added to those that were given on the diagonal.
   virtual const T* pack(Method method, double shift) = 0;
 

@@ -53,7 +53,8 @@ template <class T> class DistributedSystem final : public System<T>, Values<T> {
 
   Array<T> all() override { return pick(identity_permutation(Index(worker_.system->entries().total()), 1)); }
 
-  void set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) override {
+  void set_order(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map) override {
+    const AssemblyTree& tree = symbolic.tree;
     const bool symmetric = assembly_map.starts.size() == tree.row_order.size() + 1;
     everywhere_([whole = &tree, symmetric](W& w) { w.system->set_order(w.if_first(whole), symmetric); });
   }

@@ -166,7 +166,8 @@ template <class T> Array<T> RankSystem<T>::pick(Array<Index> entries) {
 template <class T> void RankSystem<T>::set_order(const AssemblyTree* tree, bool symmetric) {
   to_row_positions_ = Route<T>(comm_, rows_, rows_.scattered(tree ? tree->row_order.data() : nullptr));
   to_column_positions_ = Route<T>(comm_, rows_, rows_.scattered(tree ? tree->column_order.data() : nullptr));
-  own_order_.row_order = own_order_.column_order = identity_permutation(pattern_.n, 1);
+  own_order_ = {};
+  own_order_.tree.row_order = own_order_.tree.column_order = identity_permutation(pattern_.n, 1);
   own_lines_.starts.assign(symmetric ? 0 : pattern_.n, 0);
   own_lines_.starts.insert(own_lines_.starts.end(), pattern_.starts.begin(), pattern_.starts.end());
   own_lines_.sources = identity_permutation(pattern_.entries(), 1);

@@ -56,7 +56,7 @@ template <class T> class RankSystem final : Ghosts<T> {
   Index ghost_rows_ = 0, ghost_entries_ = 0;
   Route<T> to_sources_, to_ghost_entries_, to_ghost_rows_, to_row_positions_, to_column_positions_;
   Route<double> to_ghost_scales_;
-  AssemblyTree own_order_;
+  SymbolicFactorization own_order_;
   AssemblyMap own_lines_;
   Array<T> dealt_values_, sources_, scratch_;
   std::unique_ptr<System<T>> local_;
