@@ -73,13 +73,15 @@ template <class T> const Report& Factors<T>::description() {
 
 template <class T> const FactorStatus& Factors<T>::factor(const PivotRules& rules, double shift) {
   if (pattern_.n == 0) return status_;
+  if (factorization_ && !factorization_->accepts(rules)) release();
+  if (!factorization_) set_method(method_, low_precision_, rules.whole_front);
   if (!factorization_) {
     const Stopwatch stopwatch;
     const Traced traced(monitor_, "allocation");
     // The analysis has freed much, in pieces that are too small for the factors.
     constexpr Index few_entries = 1 << 20;
     if (description().device == Device::cpu() && pattern_.entries() > few_entries) malloc_trim(0);
-    system_.set_order(tree(), spec().assembly_map);
+    system_.set_order(symbolic_, spec().assembly_map);
     factorization_ = backend_.make_factorization(spec());
     if (!backend_.reads_scatter_later()) assembly_map_ = {};
     setup_seconds_ += stopwatch.seconds();
@@ -98,8 +100,7 @@ template <class T> void Factors<T>::apply(const Equations<T>& equations, T* w) {
   ++applications_;
   applied_columns_ += equations.columns;
   const bool transposed = !symmetric() && equations.operation != Operation::plain;
-  factorization_->forward(w, equations.columns, transposed);
-  factorization_->backward(w, equations.columns, transposed);
+  factorization_->solve(w, equations.columns, transposed);
 }
 
 #define INSTANTIATE(T) template class Factors<T>;

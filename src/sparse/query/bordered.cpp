@@ -52,7 +52,7 @@ template <class T> class Elimination {
   }
 
   bool run(Backend<T>& backend, DenseView<T> s) {
-    const FactorSpec spec{symbolic_, assembly_map_, method_, false, 0, true, settings_.monitor};
+    const FactorSpec spec{symbolic_, assembly_map_, method_, false, 0, true, settings_.monitor, rules_.whole_front};
     Report needs;
     backend.describe(spec, 0, needs);
     const std::unique_ptr<Factorization<T>> factors = backend.make_factorization(spec);
