@@ -11,6 +11,7 @@
 
 namespace frond {
 
+// On the host a team is one thread, which takes several columns at once.
 template <int Width> struct HostTeam {
   template <class T> using Products = frond::Products<T, Width>;
   static constexpr int width = Width;
@@ -46,11 +47,12 @@ class HostExecutor {
   template <class U> static void copy(const U* from, Offset count, U* to) { std::copy_n(from, count, to); }
   static void finish() {}
 
-  // For a pass over one column. It overwrites peaks[0] to peaks[Pass::peaks - 1].
+  // Runs a pass over one column. It overwrites maxima[0] to maxima[Pass::maxima - 1].
   template <class Pass> void run(Extent extent, const Pass& pass, PerColumn<double>* maxima = nullptr) const {
     run_ranges<Pass>(extent, maxima, [&](const Range& range) { run_narrow<1>(pass, range, 0); });
   }
 
+  // Runs a pass over up to widest_block columns, likewise.
   template <class Pass> void run_block(Extent extent, const Pass& pass, PerColumn<double>* maxima = nullptr) const {
     run_ranges<Pass>(extent, maxima, [&](const Range& range) {
 #ifdef __x86_64__
@@ -70,7 +72,7 @@ class HostExecutor {
   };
 
   template <class Pass, class Body> void run_ranges(Extent extent, PerColumn<double>* maxima, Body body) const {
-    // Worth a thread, and if possible long enough for neighboring rows to share what they fetch.
+    // A range must be worth a thread, and should be long enough for neighboring rows to share what they fetch.
     const Index shortest = std::max((1 << 15) / (extent.length + 2) / extent.columns, 1);
     const Index grain = std::clamp(extent.rows / (4 * threads_), shortest, 32 * shortest);
     for (int which = 0; which < Pass::maxima; ++which) std::fill_n(maxima[which].begin(), extent.columns, 0.0);
@@ -87,8 +89,8 @@ class HostExecutor {
     if constexpr (Pass::maxima > 0) {
       const std::lock_guard hold(*range.lock);
       for (int k = 0; k < Pass::maxima * Width; ++k) {
-        double& which = range.maxima[k / Width][column + k % Width];
-        which = std::max(which, double{largest[k]});
+        double& maximum = range.maxima[k / Width][column + k % Width];
+        maximum = std::max(maximum, double{largest[k]});
       }
     }
   }

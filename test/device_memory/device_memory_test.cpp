@@ -123,39 +123,33 @@ Matrix arrow_matrix(int n) {
   return arrow;
 }
 
-// Its factors are one dense front. Each leading block is singular, so the pivots must come from the far half.
-Matrix matrix_for_whole_fronts(int n, Random& random) {
+// [-K I; I K], where K has singular 2x2 blocks on its diagonal, so that half the pivots must come from far away. Zeros
+// in the first row and column make it one dense front in the natural order.
+Matrix matrix_for_whole_fronts(int n) {
   Matrix a{n, {}};
-  for (int i = 0; i < n; ++i)
-    for (int j = 0; j <= i; ++j) {
-      if (i < n / 2 || j >= n / 2) {
-        a.entries.push_back({i, j, 0});
-        if (j < i) a.entries.push_back({j, i, 0});
-        continue;
-      }
-      const auto value = random.value();
-      a.entries.insert(a.entries.end(), {{i, j, value}, {j, i, value}});
-    }
+  for (int i = 0; i < n; ++i) {
+    const double k = i < n / 2 ? -1 : 1;
+    a.entries.insert(a.entries.end(), {{i, i, k}, {i, i ^ 1, k}, {i, (i + n / 2) % n, 1}, {i, 0, 0}, {0, i, 0}});
+  }
   return a;
 }
 
 TEST_F(DeviceMemory, IsReportedTrulyAfterPivotingTakesWholeFronts) {
-  const Matrix a = matrix_for_whole_fronts(2200, random);
+  const Matrix a = matrix_for_whole_fronts(3000);
   const Arrays<double> arrays(a);
   Options natural = options();
   natural.ordering = Ordering::natural;
   Solver<double> solver(natural);
   solver.analyze(arrays.view());
-  const Offset in_bands = solver.report().device_bytes;
+  const auto in_bands = solver.report().device_bytes;
   solver.factor(arrays.view());
   EXPECT_TRUE(solves(solver, a));
   const auto is_whole_fronts = [](const std::string& step) { return step.starts_with("pivoting over whole fronts"); };
   ASSERT_TRUE(std::ranges::any_of(solver.report().steps, is_whole_fronts));
 
-  // The report leaves out the staged copy of values that came from the host.
-  const auto held = double(allocations().live_bytes - std::ssize(arrays.values) * sizeof(double));
-  EXPECT_GT(solver.report().device_bytes, in_bands);
-  EXPECT_NEAR(double(solver.report().device_bytes), held, 0.03 * held);
+  const auto held = double(allocations().live_bytes);
+  EXPECT_GT(solver.report().device_bytes, in_bands + in_bands / 10);
+  EXPECT_NEAR(double(solver.report().device_bytes), held, 0.02 * held);
 }
 
 TEST_F(DeviceMemory, StaysUnderItsLimit) {

@@ -3,7 +3,7 @@
 namespace frond::gpu {
 namespace {
 
-// The libraries' name for each scalar type and routine.
+// Picks the argument for the scalar type T, from the four that BLAS marks with S, D, C and Z.
 template <class T, class S, class D, class C, class Z> constexpr auto for_type(S s, D d, C c, Z z) {
   if constexpr (std::is_same_v<T, float>)
     return s;

@@ -16,7 +16,7 @@ template <class T> __device__ T reciprocal(T x) {
   }
 }
 
-// Entries are dealt cyclically to a square of threads.
+// The block's entries are dealt cyclically to a square of threads.
 template <class T, int width> class RegisterElimination {
   static constexpr int side = width == 64 ? 16 : 8;
   static constexpr int each = width / side;

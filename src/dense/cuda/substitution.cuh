@@ -21,7 +21,8 @@ template <class T, int width> class Substitution {
       for (int e = 0; e < 4; ++e) visit(first_row + e / 2 * 8, 8 * q + 2 * tensor_member() + e % 2, x_[q][e]);
   }
 
-  // below(i, j) is Q(i, j) for i > j, and scale(j) is 1 / Q(j, j), or zero to drop a column. The whole block calls.
+  // below(i, j) is Q(i, j) for i > j, and scale(j) is 1 / Q(j, j), or zero to drop a column. The whole thread block
+  // must call this.
   template <class Below, class Scale>
   __device__ __forceinline__ void solve(int size, int used_rows, Below below, Scale scale) {
     // The blocks of -Q, with inverses on the diagonal. Lane 4g + t keeps entries (g, 2t) and (g, 2t + 1) of each.

@@ -11,7 +11,8 @@ struct WarpTeam {
   __device__ static Index size() { return warp_size; }
   __device__ void synchronize() const { __syncwarp(); }
 
-  // Sizes are not negative, so their bits order as they do. `none` is the highest index when unsigned.
+  // Returns the largest of the lanes' entries. Magnitudes are not negative, so they are ordered as their bits are.
+  // `none` is the highest index when unsigned.
   template <class R> __device__ Largest<R> largest(Largest<R> own) const {
     const double size = own.size;
     const unsigned own_high = __double2hiint(size);
@@ -24,16 +25,18 @@ struct WarpTeam {
   }
 };
 
-// Some of a block's warps, a power of two, that share a sum and take turns at its terms.
+// A team of neighbouring warps in a thread block, which share a sum and take its terms in rotation.
 template <int warps> struct WarpGroup {
-  int count, own, first;  // `first` is a warp of the block
+  int count;  // the number of warps in the team, a power of two
+  int own;    // this warp's number in the team
+  int first;  // the number of the team's first warp in the thread block
 
   __device__ explicit WarpGroup(int count)
       : count(count), own(threadIdx.x / warp_size & (count - 1)), first(threadIdx.x / warp_size - own) {}
 
-  // The last has the fewest turns.
+  // The last warp leads, since it gets the fewest terms.
   __device__ bool leads() const { return own == count - 1; }
-  // Of two or more.
+  // The team must have two warps or more.
   __device__ void synchronize() const { synchronize_warps<warps / 2>(first / 2, count); }
 };
 

@@ -17,7 +17,7 @@ template <int size_, int warps_down_, int warps_across_, int stages_> struct Til
 
 template <class T> struct Element {
   const T* address;
-  bool present;  // or else zero
+  bool present;  // if not, the element is zero
 };
 
 // A column-major matrix of `size` rows, whose columns start on multiples of 16 bytes and are padded to such.
@@ -26,11 +26,11 @@ template <class T> struct Aligned {
   Index leading, size;
 };
 
-// How an operand lies in memory.
+// The direction in which an operand's entries adjoin in memory.
 enum class Contiguous {
   across,   // along the tile's rows or columns
-  aligned,  // the same, as an Aligned matrix
-  deep,     // along the sum
+  aligned,  // likewise, in an Aligned matrix
+  deep,     // along the inner sum
 };
 
 template <class T, class Shape, Contiguous a_order, Contiguous b_order> class TileProduct {
@@ -64,8 +64,10 @@ template <class T, class Shape, Contiguous a_order, Contiguous b_order> class Ti
         const T* from = source.data + along + Offset{first + start} * source.leading;
         const Index depth = along < source.size ? end - first - start : 0;
 #pragma unroll
-        for (int pass = 0; pass < passes; ++pass, from += Offset{runs_at_once} * source.leading)
+        for (int pass = 0; pass < passes; ++pass) {
           copy_async<each>(to + place(along, start + pass * runs_at_once), from, pass * runs_at_once < depth);
+          from += Offset{runs_at_once} * source.leading;
+        }
       } else {
 #pragma unroll
         for (int pass = 0; pass < passes; ++pass) {
@@ -85,13 +87,14 @@ template <class T, class Shape, Contiguous a_order, Contiguous b_order> class Ti
  public:
   static constexpr std::size_t shared_bytes = Shape::stages * stage_length * sizeof(T);
 
-  // This warp's part of the tile.
+  // These bound this warp's part of the tile.
   __device__ static int first_row() { return threadIdx.x / warp_size % Shape::warps_down * warp_rows; }
   __device__ static int end_row() { return first_row() + warp_rows; }
   __device__ static int first_column() { return threadIdx.x / warp_size / Shape::warps_down * warp_columns; }
 
-  // Adds a(i, l) b(j, l) over l in [begin, end); each is Aligned or gives an Element. The whole block calls `prepare`
-  // while the first slices arrive. A warp whose part is not `wanted` only helps to load.
+  // Adds a(i, l) b(j, l) over l in [begin, end); each operand is Aligned or is a function that gives an Element. The
+  // whole thread block calls `prepare` while the first slices arrive. A warp whose part is not `wanted` only helps to
+  // load.
   template <class A, class B, class Prepare>
   __device__ void accumulate(Index begin, Index end, A a, B b, bool conjugate_a, bool conjugate_b, bool wanted,
                              Prepare prepare) {
@@ -106,12 +109,13 @@ template <class T, class Shape, Contiguous a_order, Contiguous b_order> class Ti
     for (int stage = 0; stage < Shape::stages - 1; ++stage) fetch(begin + stage * slice, stage);
     prepare();
 #pragma unroll 1
-    for (int stage = 0; begin < end; begin += slice, stage = stage + 1 == Shape::stages ? 0 : stage + 1) {
+    for (int stage = 0; begin < end; begin += slice) {
       await_copies<Shape::stages - 2>();
       __syncthreads();
       fetch(begin + (Shape::stages - 1) * slice, stage == 0 ? Shape::stages - 1 : stage - 1);
       const T* left = shared + stage * stage_length;
       if (wanted) multiply(left, left + Left::length, conjugate_a, conjugate_b);
+      stage = stage + 1 == Shape::stages ? 0 : stage + 1;
     }
   }
 

@@ -26,7 +26,7 @@ template <class T> __device__ bool is_awaited(T value) {
     return __float_as_int(value) == -1;
 }
 
-// A value that happens to be that NaN becomes another.
+// Stores a value for the threads that wait for it. One that happens to be that NaN is stored as another NaN.
 template <class T> __device__ void publish(T* place, T value) {
   if constexpr (is_complex<T>) {
     publish(&place->re, value.re);
@@ -43,7 +43,7 @@ template <class T> __device__ T peek(const T* place) {
     return cuda::atomic_ref<T, cuda::thread_scope_device>(*const_cast<T*>(place)).load(cuda::memory_order_relaxed);
 }
 
-// Of the values at those places that are not null.
+// Waits for the values at those places that are not null, and returns their sum.
 template <int count, class T> __device__ T await_sum(const T* const (&places)[count]) {
   for (;;) {
     T values[count];

@@ -12,13 +12,14 @@
 
 namespace frond {
 
-// The threads of a warp go along the columns first, then along the lanes, then along the rows.
+// The threads that share one column of one row. Those of a warp go along the columns first, then along the lanes of a
+// team, then along the rows.
 struct DeviceTeam {
   static constexpr int width = 1;
   static constexpr Index ahead = 0;
   Index column, lane, lanes;
-  int lane_distance;  // in the warp
-  unsigned members;
+  int lane_distance;  // how far apart the team's lanes are in the warp
+  unsigned members;   // the team's threads, as a mask of the warp
   double* maxima;
 
   __device__ double sum(double value) const {
@@ -106,7 +107,7 @@ class DeviceExecutor {
     if (Pass::maxima > 0) check(cudaMemsetAsync(maxima, 0, Pass::maxima * sizeof(*maxima), *stream_), "clear memory");
     if (extent.rows == 0) return;
     const int slots = int(std::bit_ceil(unsigned(extent.columns)));
-    // Few lanes to a row leave each several loads to overlap, and share out the work at the row's end.
+    // A few lanes for each row leave each several loads to overlap, and share out the work at the row's end.
     const unsigned wanted = std::max(std::min(extent.length / 2, 8), extent.length / 16);
     const int lanes = std::clamp(int(std::bit_floor(wanted)), 1, widest_block / slots);
     const Offset blocks =

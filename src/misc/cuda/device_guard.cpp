@@ -8,7 +8,7 @@
 namespace frond {
 namespace {
 
-// Through the runtime, so that the module does not link the driver.
+// Finds a function of the driver through the runtime, so that the module does not link the driver.
 template <class Function> Function* driver_function(const char* name) {
   constexpr unsigned interface_version = 12000;
   void* address = nullptr;

@@ -93,7 +93,7 @@ __device__ inline void tensor_product(const double (&a)[4], const double (&b)[2]
 #endif
 }
 
-// The same for operands of TF32 precision.
+// C += A B for operands of TF32 precision.
 __device__ inline void tensor_product(const float (&a)[4], const float (&b)[2], float (&c)[4]) {
   asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
       "%3};"

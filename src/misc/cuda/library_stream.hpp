@@ -13,7 +13,7 @@ class LibraryStream {
   const Stream& stream() const { return stream_; }
   cublasHandle_t blas();
   cusolverDnHandle_t solver();
-  // Device memory for work on this lane, good until the next call.
+  // Returns device memory for work on this stream, which is valid until the next call.
   void* workspace(std::size_t bytes);
 
  private:

@@ -30,7 +30,7 @@ class Graph {
 
 class Queue {
  public:
-  // `overlap` is as for a Graph.
+  // `overlap` means what it does for a Graph.
   Queue(cudaStream_t stream, bool overlap) : stream_(stream), overlap_(overlap) {}
   explicit Queue(Graph& graph) : graph_(&graph) {}
 

@@ -23,8 +23,9 @@ class Event {
   }
   void record(cudaStream_t stream) const { check(cudaEventRecord(event_.get(), stream), "record an event"); }
   void wait() const { check(cudaEventSynchronize(event_.get()), "finish its work"); }
+  // Makes later work on the stream wait for this event.
   void hold(cudaStream_t stream) const { check(cudaStreamWaitEvent(stream, event_.get()), "wait for an event"); }
-  // Of two that are timed and have happened.
+  // Both events must have been created for timing, and must have happened.
   double seconds_since(const Event& earlier) const {
     float milliseconds = 0;
     check(cudaEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()), "time its work");
@@ -35,7 +36,7 @@ class Event {
   Owned<cudaEvent_t, cudaEventDestroy> event_;
 };
 
-// Does not synchronize with the default stream. The blocks of a more urgent stream are scheduled first.
+// A stream that does not synchronize with the default one. Thread blocks of a higher priority are scheduled first.
 class Stream {
  public:
   explicit Stream(int priority = 0) {
@@ -45,7 +46,7 @@ class Stream {
   }
   operator cudaStream_t() const { return stream_.get(); }
 
-  // Later work on this stream follows what the other holds now.
+  // Makes later work on this stream wait for what the other holds now.
   void wait_for(cudaStream_t other) const {
     event_.record(other);
     event_.hold(*this);

@@ -17,6 +17,7 @@ class Timeline {
     origin_seconds_ = Monitor::now();
   }
 
+  // Times the work that send() puts on the stream, which the trace shows under the given number.
   template <class Send> void time(const char* name, int number, cudaStream_t stream, Send send) {
     Piece& piece = pieces_.emplace_back(Piece{name, number});
     piece.begin.record(stream);
@@ -24,7 +25,7 @@ class Timeline {
     piece.end.record(stream);
   }
 
-  // Waits for all the work.
+  // Waits for all the work, and gives its times to the monitor.
   void record(const Monitor& monitor) const {
     for (const Piece& piece : pieces_)
       monitor.record({Span::Track::stream, piece.number, piece.name, seconds_of(piece.begin), seconds_of(piece.end)});
@@ -38,7 +39,10 @@ class Timeline {
     Event end{cudaEventDefault};
   };
 
-  double seconds_of(const Event& event) const { return event.wait(), origin_seconds_ + event.seconds_since(origin_); }
+  double seconds_of(const Event& event) const {
+    event.wait();
+    return origin_seconds_ + event.seconds_since(origin_);
+  }
 
   Event origin_{cudaEventDefault};
   double origin_seconds_ = 0;

@@ -16,10 +16,10 @@ struct PatternRows {
   const Index* transpose_map;  // null until a pass needs it
 };
 
-// Maxima are maxima, so the first place is kept as the one that is farthest from the end.
+// A pass can reduce only by the maximum, so it finds the first index with a fault as the one farthest below this limit.
 constexpr double place_limit = 0x1p31;
 FROND_HOST_DEVICE inline double index_as_maximum(Index place) { return place_limit - place; }
-inline Index maximum_as_index(double which) { return which > 0 ? Index(place_limit - which) : none; }
+inline Index maximum_as_index(double maximum) { return maximum > 0 ? Index(place_limit - maximum) : none; }
 
 FROND_HOST_DEVICE inline double larger(double a, double b) { return a < b ? b : a; }
 FROND_HOST_DEVICE inline bool is_finite(double size) { return size <= DBL_MAX; }
@@ -39,7 +39,8 @@ template <class T> FROND_HOST_DEVICE double modulus(T x) {
   }
 }
 
-// The power of two s with s * size in [1, 2) or, for a root, with s * size * s in [1/2, 2). One if the size is zero.
+// The power of two s with s * size in [1, 2) or, for a root, with s * size * s in [1/2, 2). It is one if the size is
+// zero.
 FROND_HOST_DEVICE inline double scale_for(double size, bool root) {
   constexpr int bias = 1023;
   constexpr int fraction_bits = 52;
@@ -120,9 +121,9 @@ template <class T> struct CompareTriangles {
   enum { not_symmetric, not_hermitian, unsure_symmetric, unsure_hermitian, maxima };
   PatternRows rows;
   const T* values;
-  LargestParts largest;  // all null to leave out the test in rows and columns
+  LargestParts largest;  // holds null pointers to leave out the test in rows and columns
   const double* diagonal_scales;
-  const double* scales;  // the same, or those of ScaleByDiagonal
+  const double* scales;  // the diagonal scales again, or those of ScaleByDiagonal
 
   FROND_HOST_DEVICE static bool stands_out(Real<T> difference, const double* row_sizes, Index i, Index j) {
     return row_sizes && modulus(difference) > assembly_roundoff<T>(std::fmin(row_sizes[i], row_sizes[j]));
@@ -187,8 +188,8 @@ template <class T> struct EquilibrationStep {
   PatternRows rows;
   const T* values;
   bool by_columns;
-  bool symmetric;        // then `across` are the line's own scales too, and each side takes half the step
-  const double* across;  // null for ones
+  bool symmetric;        // if so, `across` are the rows' own scales too, and each side takes half the step
+  const double* across;  // the scales of the other side, or null for ones
   double* scales;
 
   FROND_HOST_DEVICE double size(Index k) const {
@@ -209,6 +210,7 @@ template <class T> struct EquilibrationStep {
   }
 };
 
+// sizes = |values|
 template <class T> struct MeasureEntries {
   static constexpr int maxima = 0;
   const T* values;
@@ -219,6 +221,7 @@ template <class T> struct MeasureEntries {
   }
 };
 
+// picked = values(entries), conjugated if asked
 template <class T> struct PickValues {
   static constexpr int maxima = 0;
   const Index* entries;
@@ -236,7 +239,7 @@ struct RowSums {
   double given, scaled;
 };
 
-// The peaks are those of Values::scale_spread.
+// Forms the RowSums. The maxima are those of Values::scale_spread.
 template <class T> struct SumRows {
   enum { largest_scale, largest_reciprocal, maxima };
   PatternRows rows;

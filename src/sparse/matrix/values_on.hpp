@@ -17,7 +17,8 @@ template <class T> struct MatrixRows {
   const RowSums* sums;
 };
 
-// The pattern must outlive this. Buffers are allocated when first needed, and kept.
+// The values of A and their scaling, in an executor's memory. The pattern must outlive the object. Buffers are
+// allocated when first needed, and kept.
 template <class T, class Executor> class ValuesOn final : public Values<T> {
  public:
   ValuesOn(const Pattern& pattern, Executor executor, Ghosts<T>* ghosts)
@@ -68,7 +69,8 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     } else if (storage != Storage::full) {
       (stored_symmetric() ? faults.not_hermitian : faults.not_symmetric) = maximum_as_index(found[Gather::not_real]);
     } else {
-      faults.not_symmetric = faults.not_hermitian = 0;
+      faults.not_symmetric = 0;
+      faults.not_hermitian = 0;
     }
     if (found[Gather::diagonal_not_real] > 0) faults.not_hermitian = maximum_as_index(found[Gather::diagonal_not_real]);
     return faults;
@@ -78,7 +80,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     using Scale = EquilibrationStep<T>;
     forget_sums();
     scaling_ = scaling;
-    if (scaling == Scaling::diagonal) return;  // reading found it
+    if (scaling == Scaling::diagonal) return;  // read() has found these scales
     const auto step = [&](const auto& pass) {
       executor_.run(extent_, pass, maxima_.data());
       if (ghosts_) {
@@ -200,10 +202,13 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     return storage == Storage::symmetric_lower || storage == Storage::symmetric_upper;
   }
   bool stored_hermitian() const { return pattern_.conventions.storage != Storage::full && !stored_symmetric(); }
-  void forget_sums() { row_sums_.current = column_sums_.current = false; }
+  void forget_sums() {
+    row_sums_.current = false;
+    column_sums_.current = false;
+  }
 
-  // Returns the peaks of the gathering, followed by those of the comparison. Scaling by the diagonal settles nearly all
-  // matrices; a saddle point with roundoff in its constraints is compared again when they have their scales.
+  // Returns the maxima of the gathering, followed by those of the comparison. Scaling by the diagonal settles nearly
+  // all matrices; a saddle point with roundoff in its constraints is compared again when they have their scales.
   Maxima compare_triangles(LargestParts largest) {
     using Compare = CompareTriangles<T>;
     constexpr int first = GatherValues<T>::maxima;
@@ -234,7 +239,7 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
     return found;
   }
 
-  // Waits for the first peaks of the passes that have run.
+  // Waits for the passes that have run, and returns the first `count` of their maxima.
   Maxima fetch_maxima(int count) { return fetch_maxima(count, maxima_); }
   Maxima fetch_maxima(int count, const Buffer<PerColumn<double>>& from) {
     std::array<PerColumn<double>, most_maxima> maxima;
@@ -247,13 +252,13 @@ template <class T, class Executor> class ValuesOn final : public Values<T> {
 
   const Pattern& pattern_;
   Ghosts<T>* ghosts_;  // null for a whole matrix
-  Index known_rows_;
+  Index known_rows_;   // the pattern's rows and the ghosts'
   Executor executor_;
   std::shared_ptr<const PatternOn<Executor>> arrays_;
   std::shared_ptr<const TransposeMapOn<Executor>> transpose_map_;  // null until a pass needs it
   Extent extent_;
   Buffer<T> values_, staged_, transposed_;
-  Operation transposed_as_ = Operation::plain;  // while there is no transpose of these values
+  Operation transposed_as_ = Operation::plain;  // what transposed_ holds; `plain` if it is out of date
   Buffer<double> diagonal_scales_, row_scales_, seed_;
   Buffer<double> column_scales_;  // scratch unless the scaling is general
   Scaling scaling_ = Scaling::diagonal;

@@ -6,13 +6,13 @@
 
 namespace frond {
 
-// Where each of the n rows, or columns, of A goes, and its scale.
+// The position and the scale of each of the n rows, or columns, of A.
 struct ScaledOrder {
   Index n;
   const Index* positions;
   const double* scales;
 
-  // The team's part of a block like w. Its rows are scattered, so this also asks for a later one.
+  // Returns the team's part of row i in a block like w. Such rows are far apart, so it also prefetches a later one.
   template <class T, class Team> FROND_HOST_DEVICE T* row_of(T* w, Offset columns, Index i, Team team) const {
     if (i < n - team.ahead) team.prefetch(w + positions[i + team.ahead] * columns + team.column, Team::width);
     return w + positions[i] * columns + team.column;
@@ -31,6 +31,7 @@ FROND_HOST_DEVICE void fetch_row(const RightHandSides<T>& b, Index i, Index n, T
   for (int c = 0; c < Team::width; ++c) row[c] = conjugate_if(b.conjugated, first[c * b.leading_dimension]);
 }
 
+// positions = order^-1
 struct InvertOrder {
   static constexpr int maxima = 0;
   const Index* order;
@@ -39,7 +40,8 @@ struct InvertOrder {
   template <class Team> FROND_HOST_DEVICE void operator()(Index p, Team /*team*/) const { positions[order[p]] = p; }
 };
 
-// Fills the lines of a scatter that are the rows, or the columns, of A.
+// Gathers the scaled entries of A in the order of an assembly map: the row parts, or the column parts, of its
+// arrowheads.
 template <class T> struct PackArrowheads {
   static constexpr int maxima = 0;
   PatternRows rows;
@@ -47,16 +49,17 @@ template <class T> struct PackArrowheads {
   const Index* starts;
   const Index* sources;
   const Index* order;
-  const double *own, *across;
+  const double* own;     // the scales of the rows, or columns, that are packed
+  const double* across;  // the scales of the other side
   bool by_columns;
   bool hermitian;
   double shift;
   T* packed;
 
-  template <class Team> FROND_HOST_DEVICE void operator()(Index line, Team team) const {
-    const Index i = order[line];
+  template <class Team> FROND_HOST_DEVICE void operator()(Index position, Team team) const {
+    const Index i = order[position];
     const double scale = own[i];
-    for (Index e = starts[line] + team.lane, end = starts[line + 1]; e < end; e += team.lanes) {
+    for (Index e = starts[position] + team.lane, end = starts[position + 1]; e < end; e += team.lanes) {
       const Index k = sources[e];
       const Index j = rows.columns[by_columns ? rows.transpose_map[k] : k];
       const T value = T((Wide<T>(values[k]) + Wide<T>(i == j ? shift : 0)) * scale * across[j]);
@@ -65,6 +68,7 @@ template <class T> struct PackArrowheads {
   }
 };
 
+// w = b, scaled and permuted as the factors take it.
 template <class T> struct Load {
   enum { fault, size, maxima };
   RightHandSides<T> b;
@@ -88,6 +92,7 @@ template <class T> struct Load {
   }
 };
 
+// x = w, or x += w, with the scaling and the permutation undone.
 template <class T> struct Unload {
   enum { given_size, size, given_change, maxima };
   const T* w;
@@ -118,7 +123,8 @@ template <class T> struct Unload {
   }
 };
 
-// Transposes a tile of rows at a time, which keeps both its reads and its writes together.
+// Writes x to the caller's column-major array. It transposes a tile of rows at a time, which keeps both its reads and
+// its writes together.
 template <class T> struct Store {
   static constexpr int maxima = 0;
   static constexpr Index tile = 32;
@@ -136,6 +142,7 @@ template <class T> struct Store {
   }
 };
 
+// y = alpha u + beta y, with a pair of coefficients for each column.
 template <class T> struct Combine {
   static constexpr int maxima = 0;
   Coefficients<T> alpha, beta;

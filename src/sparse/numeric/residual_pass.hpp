@@ -7,7 +7,7 @@
 namespace frond {
 
 // r = b - A x, and its backward error |r| / (|A| 1 max|x| + |b|) on the system as given and on the equilibrated one.
-// Row scales cancel from that ratio, so the two differ only in the first term below the line.
+// Row scales cancel from that ratio, so the two differ only in the first term of the denominator.
 //
 // The componentwise backward error is |r| / (|A| |x| + |b|) (Oettli and Prager, 1964). A row whose terms are all
 // roundoff could never reach it, so a thousand roundoffs of the normwise bound are added (Arioli, Demmel and Duff,
@@ -20,10 +20,10 @@ template <class T, bool componentwise> struct Residual {
   MatrixRows<T> a;
   RightHandSides<T> b;
   const T* x;
-  const PerColumn<double>* x_maxima;  // those of Unload
+  const PerColumn<double>* x_maxima;  // the maxima that Unload found
   ScaledOrder place;
   Offset columns;
-  bool extended;  // only if componentwise
+  bool extended;  // sums in twice the double precision; only a componentwise pass can
   double negligible_error;
   T* w;
 

@@ -5,7 +5,7 @@
 
 namespace frond {
 
-// The pattern must outlive this.
+// A System whose operations are passes on an executor. The pattern must outlive the object.
 template <class T, class Executor> class SystemOn final : public System<T> {
  public:
   SystemOn(const Pattern& pattern, Executor executor, Ghosts<T>* ghosts = nullptr)
@@ -134,7 +134,7 @@ template <class T, class Executor> class SystemOn final : public System<T> {
 
   template <bool componentwise> void run_residual(const Equations<T>& equations, const T* x, T* w) {
     const bool extended = equations.residuals == Residuals::extended;
-    // Lanes would join their sums in double precision, so an extended one has none.
+    // The lanes of a team would join their sums in double precision, so an extended residual has one lane for a row.
     executor_.run_block(
         {n_, equations.columns, extended ? 1 : values_.extent().length},
         Residual<T, componentwise>{values_.rows_of(equations.operation), equations.b, x, maxima_.data() + x_maxima,
@@ -145,6 +145,7 @@ template <class T, class Executor> class SystemOn final : public System<T> {
   ScaledOrder scaled_order(bool of_columns) const {
     return {n_, order_->positions(of_columns), of_columns ? values_.column_scales() : values_.row_scales()};
   }
+  // The equations of op(A) are the rows of A and its unknowns are the columns, or the reverse for a transpose.
   ScaledOrder of_equations(const Equations<T>& equations) const {
     return scaled_order(equations.operation != Operation::plain);
   }

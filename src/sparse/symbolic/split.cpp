@@ -4,10 +4,12 @@
 
 namespace frond {
 
-SplitFronts::SplitFronts(const SymbolicFactorization& whole, const AssemblyMap& lines, Offset most_entries, Index grain)
-    : assembly_map{lines.starts, lines.local, {}}, last_piece(whole.fronts()) {
+SplitFronts::SplitFronts(const SymbolicFactorization& whole, const AssemblyMap& whole_map, Offset most_entries,
+                         Index grain)
+    : assembly_map{whole_map.starts, whole_map.local, {}}, last_piece(whole.fronts()) {
   const Index n = whole.n();
-  AssemblyTree& tree = symbolic.tree = {whole.tree.row_order, whole.tree.column_order, {0}, {}};
+  AssemblyTree& tree = symbolic.tree;
+  tree = {whole.tree.row_order, whole.tree.column_order, {0}, {}};
   symbolic.child_starts = {0};
   symbolic.update_starts = {0};
 
@@ -24,8 +26,9 @@ SplitFronts::SplitFronts(const SymbolicFactorization& whole, const AssemblyMap& 
       const Index rows = whole.rows(f) - (begin - first);
       const Offset width = std::max<Offset>(most_entries / std::max(rows, 1) / grain, 1) * grain;
       const Index stop = Index(std::min<Offset>(begin + width, end));
-      for (Index line = begin; line < std::ssize(lines.starts) - 1 && begin > first; line += n)
-        for (Index e = lines.starts[line]; e < lines.starts[line + stop - begin]; ++e)
+      // The piece's local rows start at `begin`. That shifts its arrowheads: their columns and, for LU, their rows.
+      for (Index part = begin; part < std::ssize(whole_map.starts) - 1 && begin > first; part += n)
+        for (Index e = whole_map.starts[part]; e < whole_map.starts[part + stop - begin]; ++e)
           assembly_map.local[e] -= begin - first;
 
       for (Index position = stop; position < end; ++position) symbolic.update_rows.push_back(position);

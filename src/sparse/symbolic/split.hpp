@@ -6,12 +6,13 @@ namespace frond {
 
 // The same elimination, with each front whose panel is too large cut into a chain of narrower ones.
 struct SplitFronts {
-  // No panel passes `most_entries`, unless it is as narrow as `grain`, of which the widths of cut panels are multiples.
-  SplitFronts(const SymbolicFactorization& whole, const AssemblyMap& lines, Offset most_entries, Index grain);
+  // The widths of cut panels are multiples of `grain`. No panel has more than `most_entries`, unless it is only one
+  // grain wide.
+  SplitFronts(const SymbolicFactorization& whole, const AssemblyMap& whole_map, Offset most_entries, Index grain);
 
   SymbolicFactorization symbolic;
-  AssemblyMap assembly_map;  // without sources: the entries keep their order
-  Array<Index> last_piece;   // of each front that was given
+  AssemblyMap assembly_map;  // it has no sources, since the entries keep their order
+  Array<Index> last_piece;   // for each front that was given, the last front of its chain
 };
 
 }  // namespace frond

@@ -1,5 +1,5 @@
 // Assembles the fronts. One warp writes a few columns from the children and from A, so nothing is zeroed, and no two
-// threads add to one entry. A column is a column or, on side 1 of LU, a row.
+// threads add to one entry. Side 1 of LU is stored transposed, so its columns are rows of the front.
 #include "sparse/numeric/cuda/kernel_support.cuh"
 
 namespace frond::gpu {
@@ -25,6 +25,7 @@ __global__ void map_child_rows_kernel(FrontIndices data, Index fronts) {
   }
 }
 
+// One column of a child's update matrix or, for side 1, one row.
 template <class T> struct ChildColumn {
   const T* data = nullptr;
   Index stride = 0;
@@ -42,12 +43,13 @@ template <class T> struct Patch {
   const DeviceFronts<T>& data;
   const FrontDescriptor& front;
   int side;
-  bool square;
+  bool square;  // the entries above the diagonal are wanted too
   Index first_column, count, begin, end;
   Columns<T> target;
 
   __device__ bool holds(Index i, int column) const { return i < end && (square || i >= first_column + column + side); }
 
+  // Writes the sum of the gathered children. Lane 8c + k brings column k of child c, as `own`.
   __device__ void gather_children(ChildColumn<T> own) const {
     __shared__ const T* of_warps[warps][warp_size];
     __shared__ Index strides[warps][warp_size];
@@ -62,7 +64,7 @@ template <class T> struct Patch {
     const Index length = front.rows();
 
     for (Index i = begin + lane; i < end; i += warp_size) {
-      // A bit for each column that reaches this row.
+      // This has a bit for each column that reaches row i.
       const unsigned reached = (1U << (square ? count : min(count, i - first_column - side + 1))) - 1;
       Index rows[most_gathered];
 #pragma unroll
@@ -83,6 +85,7 @@ template <class T> struct Patch {
     }
   }
 
+  // The extend-add of the listed children, through their relative indices.
   __device__ void add_listed_children() const {
     const Index* starts = data.listed_starts + front.listed_starts + first_column;
     for (int column = 0; column < count; ++column) {
@@ -98,7 +101,8 @@ template <class T> struct Patch {
     }
   }
 
-  // Lane k has the first entry of column k. The additions are atomic only so that the loop need not wait for them.
+  // Adds the arrowheads of A. Lane k brings the start of column k's. The additions are atomic only so that the loop
+  // need not wait for them.
   __device__ void add_entries(Index own_start) const {
     Index starts[columns + 1];
 #pragma unroll
@@ -121,6 +125,7 @@ template <class T> struct Patch {
   }
 };
 
+// F = A + the children's update matrices, in the panels or else in the update matrices.
 template <class T>
 __global__ __launch_bounds__(warps* warp_size,
                              sizeof(T) > 8 ? 5 : 8) void assemble_kernel(const __grid_constant__ DeviceFronts<T> data,
@@ -167,6 +172,7 @@ __global__ __launch_bounds__(warps* warp_size,
   if (panel) patch.add_entries(own_start);
 }
 
+// Its attributes tell which architecture the module was compiled for.
 __global__ void nothing() {}
 
 }  // namespace

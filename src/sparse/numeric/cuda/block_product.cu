@@ -1,6 +1,6 @@
-// The products in a sweep of several columns. Going forward, x and the fronts' update vectors hold what is left of the
-// right-hand side, and `steps` receives the solution; going backward, `steps` holds what is left, and x receives the
-// solution.
+// The products in a triangular solve of several columns. Going forward, x and the fronts' update vectors hold what is
+// left of the right-hand side, and `steps` receives the solution; going backward, `steps` holds what is left, and x
+// receives the solution.
 #include "dense/cuda/tensor.cuh"
 #include "sparse/numeric/cuda/kernel_support.cuh"
 #include "sparse/numeric/cuda/product_shape.hpp"
@@ -20,10 +20,11 @@ template <class T> struct VectorRows {
   __device__ T* operator[](Index i) const { return start() + Offset{place(i)} * columns; }
 };
 
+// The operands of one front's product: output = matrix * input for a diagonal block, else output -= matrix * input.
 template <class T, bool backward> struct Product : ProductShape {
   Columns<T> matrix;
   VectorRows<T> input, output, update_vector;
-  Index pivot_outputs;  // the rest go to the update vector
+  Index pivot_outputs;  // the outputs that are pivot rows; the rest go to the update vector
   bool conjugated, update_vector_is_empty;
 
   __device__ Product(const DeviceFronts<T>& data, const FrontDescriptor& front, Action action, Index begin,
@@ -47,7 +48,7 @@ template <class T, bool backward> struct Product : ProductShape {
     update_vector_is_empty = front.gathered == 0 && begin == 0;
   }
 
-  // The depths that reach the outputs [first, first + count).
+  // The terms of the inner sum that reach the outputs [first, first + count).
   __device__ StepRange depths(Index first, Index count) const {
     return {diagonal && backward ? first : 0, diagonal && !backward ? min(depth, first + count) : depth};
   }
@@ -65,10 +66,12 @@ template <class T, bool backward> struct Product : ProductShape {
 template <class T, bool backward, bool narrow> class WarpProduct {
   static constexpr int down = sizeof(T) > 8 ? 1 : 2;
   static constexpr int across = narrow ? 1 : 4;
-  static constexpr int steps = 2;  // of 8, in one trip to memory
+  static constexpr int steps = 2;  // one trip to memory brings this many groups of 8 terms
 
  public:
-  static constexpr int warps = task_size::block_warps(narrow), height = 16 * down, width = 8 * across;
+  static constexpr int warps = task_size::block_warps(narrow);
+  static constexpr int height = 16 * down;
+  static constexpr int width = 8 * across;
   static constexpr int layers = task_size::solve_rows / height;
   static constexpr int resident_blocks = narrow || (sizeof(T) > 8 && !backward) ? 2 : 3;
   using Sums = T[down][across][4];
@@ -76,7 +79,7 @@ template <class T, bool backward, bool narrow> class WarpProduct {
   __device__ WarpProduct(const Product<T, backward>& product, Index first, Index first_column)
       : product_(product), first_(first), first_column_(first_column), columns_(product.input.columns - first_column) {}
 
-  // Awaits the earlier kernels, with its first entries already on their way.
+  // Computes and stores the product. It asks for its first entries of the factor before it waits for earlier kernels.
   __device__ void run(WarpGroup<warps> team) {
     const StepRange depths = product_.depths(first_, height);
     Index depth = depths.begin + team.own * steps * 8;
@@ -141,7 +144,7 @@ template <class T, bool backward, bool narrow> class WarpProduct {
       }
   }
 
-  // In the leading warp.
+  // Adds the sums of all the team's warps in its leading warp.
   __device__ __forceinline__ void collect(WarpGroup<warps> team) {
     constexpr int count = down * across * 4;
     __shared__ T of_warps[warps][count][warp_size];
@@ -210,13 +213,19 @@ template <class T, bool backward, bool narrow> void launch_warp_products(const K
 }
 
 template <class T, bool backward> void launch_product(const KernelLaunch<T>& work) {
-  work.launch.narrow ? launch_warp_products<T, backward, true>(work) : launch_warp_products<T, backward, false>(work);
+  if (work.launch.narrow)
+    launch_warp_products<T, backward, true>(work);
+  else
+    launch_warp_products<T, backward, false>(work);
 }
 
 }  // namespace
 
 template <class T> void multiply_block(const KernelLaunch<T>& work) {
-  is_backward(work.launch.action) ? launch_product<T, true>(work) : launch_product<T, false>(work);
+  if (is_backward(work.launch.action))
+    launch_product<T, true>(work);
+  else
+    launch_product<T, false>(work);
 }
 
 #define FROND_INSTANTIATE(T) template void multiply_block(const KernelLaunch<T>&);

@@ -1,5 +1,5 @@
-// Plans the sweeps of several columns, level by level, as products with the panels, whose diagonal blocks hold their
-// inverses.
+// Lists the triangular solves of several columns, level by level, as products with the panels, whose diagonal blocks
+// hold their inverses.
 #include <algorithm>
 
 #include "sparse/numeric/cuda/product_shape.hpp"
@@ -8,8 +8,8 @@
 namespace frond::gpu {
 namespace {
 
-// How many warps should share the depth of a task: enough to shorten the deepest, too few to idle on the shallow.
-// Times are in round trips to memory.
+// Returns how many warps should share the inner dimension of a task: enough to shorten the deepest, too few to idle on
+// the shallow. Times are in round trips to memory.
 Index warps_for(Offset tasks, double total_trips, double most_trips, Index most_warps) {
   constexpr double trips_to_start = 3;
   const auto time = [&](Index warps) {
@@ -23,7 +23,7 @@ Index warps_for(Offset tasks, double total_trips, double most_trips, Index most_
 struct LevelScheduler {
   const DeviceLayout& layout;
   const Level& level;
-  Index columns;  // at most
+  Index columns;  // the most right-hand sides
   Program& program;
 
   void add_forward() const {
@@ -42,7 +42,7 @@ struct LevelScheduler {
         add_products(action, block * kernel_size::inverse_width);
   }
 
-  // One for each front that has a block at `begin`.
+  // Adds one launch, with a product for each front that has a block at `begin`.
   void add_products(Action action, Index begin) const {
     constexpr double depth_of_trip = 16;
     double total_trips = 0;
@@ -68,7 +68,7 @@ struct LevelScheduler {
 
 }  // namespace
 
-// One root at a time, since their rows may overlap.
+// Each root has a launch of its own, since the roots' update rows may overlap.
 void add_root_updates(const DeviceLayout& layout, Program& program) {
   if (layout.levels.empty()) return;
   for (const Index root : layout.levels[0]) {

@@ -1,4 +1,4 @@
-// The steps of a sweep that only add or scale rows of its vectors.
+// The steps of a triangular solve that only add or scale rows of its vectors.
 #include "sparse/numeric/cuda/kernel_support.cuh"
 
 namespace frond::gpu {
@@ -8,7 +8,7 @@ constexpr int row_threads = 128;
 constexpr int rows_of_warp = warp_size / most_gathered;
 static_assert(row_threads / warp_size * rows_of_warp == task_size::solve_rows);
 
-// A warp takes eight rows, and its lanes the columns.
+// Adds the children's update vectors to a front's right-hand side. A warp takes eight rows, and its lanes the columns.
 template <class T>
 __global__ __launch_bounds__(row_threads) void gather_vectors_kernel(DeviceFronts<T> data, const Task* tasks) {
   const Task task = tasks[blockIdx.x];
@@ -55,6 +55,7 @@ __global__ __launch_bounds__(row_threads) void gather_vectors_kernel(DeviceFront
   }
 }
 
+// Adds a root's update vector to the unfactored positions of x.
 template <class T> __global__ void add_root_update_kernel(DeviceFronts<T> data, const Task* tasks) {
   const Task task = tasks[blockIdx.x];
   const FrontDescriptor& root = data.fronts[task.front];
@@ -67,6 +68,7 @@ template <class T> __global__ void add_root_update_kernel(DeviceFronts<T> data, 
   for (Index c = 0; c < columns; ++c) x[c] += vector[Offset{i} * columns + c];
 }
 
+// y = D^-1 y. The thread at the first step of a 2x2 pivot takes both of its rows.
 template <class T> __global__ void divide_kernel(DeviceFronts<T> data) {
   const Index columns = data.call->columns;
   await_earlier_kernels();

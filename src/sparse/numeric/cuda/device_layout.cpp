@@ -20,7 +20,7 @@ Index alignment_for(Index rows, int scalar_bytes) {
   return (rows >= 512 ? cache_line : rows >= 64 ? sector : widest_load) / scalar_bytes;
 }
 
-// The children from the largest update down, if there are more than can be gathered.
+// Returns a front's children. If there are more than can be gathered, they are sorted from the largest update down.
 std::span<const Index> ranked_children(const SymbolicFactorization& symbolic, Index f, std::vector<Index>& space) {
   const std::span<const Index> children = symbolic.children_of(f);
   if (children.size() <= most_gathered) return children;
@@ -88,15 +88,19 @@ void DeviceLayout::arrange(const StageLimits& limits) {
   form_levels();
 }
 
-// Under a limit an update matrix may lie on the host, where it must be written only once.
+// Sorts the fronts of one stage and fills in their descriptors. Under a limit an update matrix may lie on the host,
+// where it must be written only once.
 void DeviceLayout::shape_fronts(Stage& stage, std::span<Index> members, bool limited) {
   const SymbolicFactorization& symbolic = this->symbolic();
   std::vector<std::pair<Index, Index>> ranked;
   for (Index i = stage.first; i < stage.last; ++i) ranked.emplace_back(-symbolic.pivots(members[i]), members[i]);
   std::ranges::sort(ranked);
   for (Index i = stage.first; i < stage.last; ++i) {
-    const Index f = members[i] = ranked[i - stage.first].second;
-    FrontDescriptor& front = fronts[renumbered_[f] = i] = {};
+    const Index f = ranked[i - stage.first].second;
+    members[i] = f;
+    renumbered_[f] = i;
+    FrontDescriptor& front = fronts[i];
+    front = {};
     front.first_pivot = symbolic.tree.first_pivot[f];
     front.pivots = symbolic.pivots(f);
     front.updates = symbolic.updates(f);
@@ -131,7 +135,8 @@ void DeviceLayout::shape_fronts(Stage& stage, std::span<Index> members, bool lim
       return start;
     };
     const Offset panel = front.panel_size();
-    front.lower = front.upper = take(stage.factors, panel);
+    front.lower = take(stage.factors, panel);
+    front.upper = front.lower;
     front.update = take(stage.updates, front.update_size());
     if (method == Method::cholesky) continue;
     front.upper = take(method == Method::lu ? stage.factors : stage.temporaries, panel);
@@ -141,6 +146,7 @@ void DeviceLayout::shape_fronts(Stage& stage, std::span<Index> members, bool lim
     interval->size = round_up(interval->size, cache_line / scalar_bytes);
 }
 
+// Names the front's gathered children.
 void DeviceLayout::link_children(Index f, FrontDescriptor& front) const {
   std::vector<Index> space;
   const std::span<const Index> children = ranked_children(symbolic(), f, space);
@@ -149,6 +155,7 @@ void DeviceLayout::link_children(Index f, FrontDescriptor& front) const {
   front.listed_starts = none;
 }
 
+// Sorts the update rows of the front's other children by the row of the front that they are added to.
 void DeviceLayout::list_children(Index f, FrontDescriptor& front) {
   const SymbolicFactorization& symbolic = this->symbolic();
   std::vector<Index> space;
@@ -169,7 +176,8 @@ void DeviceLayout::list_children(Index f, FrontDescriptor& front) {
   for_each_row([&](Index& start, ListedRow row) { listed_rows[--start] = row; });
 }
 
-// The update vectors of a level adjoin, at either end of their room in turn.
+// Groups the fronts by depth, for the triangular solves. The update vectors of a level adjoin, and even and odd levels
+// use opposite ends of one workspace.
 void DeviceLayout::form_levels() {
   levels.clear();
   for (const Stage& stage : stages) {

@@ -1,5 +1,6 @@
-// Plans the factorization. The fronts of a stage advance block by block, so that each launch serves them all. Where
-// there are large fronts, a chain of short kernels factors one strip while other streams still apply the last.
+// Lists the launches of the factorization. The fronts of a stage advance block by block, so that each launch serves
+// them all. Where there are large fronts, a chain of short kernels factors one strip while other streams still apply
+// the last.
 #include <algorithm>
 #include <bitset>
 
@@ -10,13 +11,15 @@
 namespace frond::gpu {
 namespace {
 
+// The narrowest width of a diagonal block that holds so many pivots, up to the widest.
 Index width_for(Index pivots, Index widest) {
   Index width = kernel_size::narrowest_block;
   while (width < std::min(pivots, widest)) width *= 2;
   return width;
 }
 
-// Readies the fronts [first, last) for the sweeps.
+// Inverts the diagonal blocks of the fronts [first, last), so that the triangular solves are products. Blocks as wide
+// as those of the factorization are inverted first, and neighbours are then joined up to kernel_size::inverse_width.
 void invert_diagonal_blocks(const DeviceLayout& layout, bool whole_front, Index first, Index last, Program& program) {
   const Index block_width = kernel_size::block_width(layout.scalar_bytes);
   const auto pivots = [&](Index f) { return layout.fronts[f].pivots; };
@@ -46,6 +49,9 @@ void invert_diagonal_blocks(const DeviceLayout& layout, bool whole_front, Index 
   }
 }
 
+// Lists the launches that assemble and factor one stage. The pivots of a front are taken in strips, and those of a
+// strip in blocks. The "chain" is the stream that factors the blocks: the main one, or the critical one if fronts are
+// large.
 class StageScheduler {
  public:
   StageScheduler(const DeviceLayout& layout, bool whole_front, const Stage& stage, Program& program)
@@ -72,7 +78,10 @@ class StageScheduler {
     for (Index begin = 0; begin == 0 || begin < most_pivots_; begin += strip) {
       if (finish_in_library(begin)) break;
       const Index end = begin + strip;
-      whole_front_ ? threshold_panels() : factor_strip(begin, end);
+      if (whole_front_)
+        threshold_panels();
+      else
+        factor_strip(begin, end);
       update_panels(begin, end);
       update_schur(begin, end);
     }
@@ -97,7 +106,7 @@ class StageScheduler {
       for (int turn = 0; turn < streams::library_streams; ++turn) wait_for(streams::first_bulk + turn, streams::main);
   }
 
-  // Recursively: the left half, its update of the right half, the right half.
+  // Factors a strip in the order of a recursion: its left half, then A22 -= L21 U12 on its right half, then that half.
   void factor_strip(Index begin, Index end) {
     for (Index done = block_; begin + done - block_ < std::min(end, most_pivots_); done += block_) {
       factor_blocks(begin + done - block_);
@@ -108,6 +117,7 @@ class StageScheduler {
     }
   }
 
+  // A11 = L11 U11, then L21 = A21 U11^-1 and U12 = L11^-1 A12, for each front's block at `begin`.
   void factor_blocks(Index begin) {
     const Index active = with_more_pivots_than(begin);
     for (Index first = first_; first < active;) {
@@ -124,6 +134,7 @@ class StageScheduler {
     }
   }
 
+  // Factors the pivot columns a panel at a time, with pivots from the whole front, and A22 -= L21 U12 after each.
   void threshold_panels() {
     for (Index begin = 0; begin < most_pivots_; begin += kernel_size::threshold_panel_width) {
       const Index end = begin + kernel_size::threshold_panel_width;
@@ -138,6 +149,7 @@ class StageScheduler {
     }
   }
 
+  // Leaves the rest of a lone Cholesky root to cuSOLVER if that pays, and returns whether it did.
   bool finish_in_library(Index begin) {
     const FrontDescriptor& root = fronts_[first_];
     if (!layout_.uses_libraries || layout_.method != Method::cholesky || chain_ == streams::main ||
@@ -149,8 +161,8 @@ class StageScheduler {
     return true;
   }
 
-  // Applies a strip to the rest of each panel. The chain takes only the next strip, if there are streams for the
-  // others.
+  // A22 -= L21 U12, by one strip on the rest of each panel. The chain takes only the next strip, if there are streams
+  // for the others.
   void update_panels(Index begin, Index end) {
     if (chain_ == streams::main)
       return update_columns({Action::update_panel, chain_, 0, begin, end, end, most_pivots_});
@@ -163,7 +175,8 @@ class StageScheduler {
                    tuning_.library_band);
   }
 
-  // With a band, cuBLAS takes what lies below the diagonal blocks of that width in the large fronts.
+  // A22 -= L21 U12 in the launch's columns. With a band, cuBLAS takes what lies below the diagonal blocks of that width
+  // in the large fronts.
   void update_columns(const Launch& launch, Index band = 0) {
     const Index first = launch.first_column;
     for (Index f = first_, active = with_more_pivots_than(first); f < active; ++f) {
@@ -181,7 +194,8 @@ class StageScheduler {
     tiles_.close(launch, false);
   }
 
-  // For the fronts in which this strip ends a band. Each part of an update matrix keeps to one stream.
+  // S -= L21 U12 on the update matrix S of each front in which this strip ends a band of the panel. Each part of an
+  // update matrix keeps to one stream.
   void update_schur(Index begin, Index end) {
     const auto ends_band = [&](const FrontDescriptor& front) { return front.band_end(begin) <= end; };
     const Index last = begin == 0 ? last_ : with_more_pivots_than(begin);
@@ -196,9 +210,11 @@ class StageScheduler {
       const Index size = front.skew + front.updates;
       const Index band = square ? 0 : tuning_.library_band;
       if (!front.large_update || !square) tiles_.add({f, size, size, front.large_update ? band : 0});
-      for (Index column = 0, turn = f; front.large_update && column + band < size; column += square ? size : band)
-        program_.add({Action::library_schur, streams::first_bulk + turn++ % streams::library_streams, band,
+      for (Index column = 0, turn = f; front.large_update && column + band < size; column += square ? size : band) {
+        program_.add({Action::library_schur, streams::first_bulk + turn % streams::library_streams, band,
                       front.band_begin(begin), front.band_end(begin), column, square ? size : column + band, f});
+        ++turn;
+      }
     }
     tiles_.close({.action = Action::update_schur, .begin = begin}, square);
   }
@@ -217,13 +233,18 @@ class StageScheduler {
     busy_.set(stream);
   }
 
-  // The end of the stage's fronts that have so many.
+  // The end of those fronts of the stage that have more than `count` pivots. They come first.
   Index with_more_pivots_than(Index count) const {
     const auto has_more = [&](const FrontDescriptor& front) { return front.pivots > count; };
     return Index(std::partition_point(fronts_.begin() + first_, fronts_.begin() + last_, has_more) - fronts_.begin());
   }
 
-  int next_turn() { return turn_++ % streams::library_streams; }
+  // Alternates between the streams for cuBLAS.
+  int next_turn() {
+    const int turn = turn_;
+    turn_ = (turn + 1) % streams::library_streams;
+    return turn;
+  }
 
   const DeviceLayout& layout_;
   const Array<FrontDescriptor>& fronts_;
@@ -234,7 +255,7 @@ class StageScheduler {
   TileList tiles_;
   int chain_ = streams::main;
   int turn_ = 0;
-  std::bitset<streams::count> busy_;
+  std::bitset<streams::count> busy_;  // the streams that have work which the stage must wait for
 };
 
 }  // namespace

@@ -20,7 +20,8 @@ template <class T, class Visit> void with_block_width(Index width, Visit visit) 
 
 // Row `step` of D^-1: the weight of the step itself, and of the other step of its pair at `step + partner`.
 template <class T> struct InverseRow {
-  T own = T(0), other = T(0);
+  T own = T(0);
+  T other = T(0);
   int partner = 0;
 
   __device__ InverseRow(const DeviceFronts<T>& data, Index step) {
@@ -38,11 +39,12 @@ template <class T> struct InverseRow {
   }
 };
 
-// The largest entry of the factors that a thread has seen. Sizes order as their bits do, with NaN above infinity.
+// The largest entry of the factors that a thread has seen. Magnitudes are ordered as their bits are, with NaN above
+// infinity.
 template <class T> class Growth {
  public:
   __device__ void note(T entry) { largest_ = max(largest_, __float_as_uint(float(rough_magnitude(entry))) & ~0U >> 1); }
-  // The whole warp calls.
+  // The whole warp must call this.
   __device__ void report(CallState<T>* call) const {
     const unsigned bits = __reduce_max_sync(whole_warp, largest_);
     if (WarpTeam::rank() == 0 && bits > __ldcg(&call->growth)) atomicMax(&call->growth, bits);

@@ -6,6 +6,7 @@
 
 namespace frond::gpu {
 
+// Sends a library_cholesky, library_panel or library_schur launch for one front.
 template <class T> void call_library(const KernelLaunch<T>& work, const FrontDescriptor& front, LibraryStream& stream) {
   const Launch& launch = work.launch;
   const DeviceFronts<T>& data = work.data;
@@ -16,7 +17,7 @@ template <class T> void call_library(const KernelLaunch<T>& work, const FrontDes
     return record_library_pivots(work);
   }
 
-  // The columns of the launch, from `width` rows below the first one's diagonal.
+  // A22 -= L21 U12, in the columns of the launch and from `width` rows below the first one's diagonal.
   const bool schur = launch.action == Action::library_schur;
   const Index column = (schur ? front.pivots - front.skew : 0) + launch.first_column;
   const Index row = column + launch.width;

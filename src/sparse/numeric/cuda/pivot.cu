@@ -6,7 +6,7 @@
 namespace frond::gpu {
 namespace {
 
-// The pivots' records from step `first` on, for a panel in any memory.
+// Describes a panel in any memory to ThresholdElimination, which records its pivots from step `first` on.
 template <class T>
 __device__ Panel<T> make_panel(const DeviceFronts<T>& data, Index first, Columns<T> lower, T* upper, Index rows,
                                Index pivots, T* workspace) {
@@ -23,12 +23,19 @@ __device__ Panel<T> make_panel(const DeviceFronts<T>& data, Index first, Columns
           workspace};
 }
 
-// Nonnegative numbers are ordered as their bits are.
+// Records that a step takes the row and the column at its own position.
+template <class T> __device__ void keep_in_place(const DeviceFronts<T>& data, Index step) {
+  data.column_order[step] = step;
+  data.row_order[step] = step;
+}
+
+// Keeps the smallest pivot. Nonnegative numbers are ordered as their bits are.
 template <class T> __device__ void note_pivot_size(CallState<T>* call, float size) {
   if (size < ordinary_pivot && size < __ldcg(&call->smallest_pivot))
     atomicMin(reinterpret_cast<unsigned*>(&call->smallest_pivot), __float_as_uint(size));
 }
 
+// Adds one step to the counts that become the FactorStatus.
 template <class T> __device__ void count_step(const DeviceFronts<T>& data, Index step, PivotState state, T pivot) {
   CallState<T>* call = data.call;
   note_pivot_size(call, pivot_size(state, pivot, data.subdiagonal + step, data.diagonal + step + 1));
@@ -39,7 +46,7 @@ template <class T> __device__ void count_step(const DeviceFronts<T>& data, Index
   if (state == PivotState::failed) atomicAdd(&call->failed, 1);
 }
 
-// One warp pivots in a copy of the block in shared memory.
+// P A11 Q = L11 U11 with threshold pivoting inside the block. One warp does it, in a copy in shared memory.
 template <class T>
 __device__ __noinline__ void pivot_in_block(const DeviceFronts<T> data, Index first, Columns<T> lower, Columns<T> upper,
                                             int size, int width) {
@@ -53,7 +60,10 @@ __device__ __noinline__ void pivot_in_block(const DeviceFronts<T> data, Index fi
   };
   const bool lu = data.method == Method::lu;
   __shared__ Index rows[64], columns[64];
-  for (int j = threadIdx.x; j < size; j += blockDim.x) rows[j] = columns[j] = first + j;
+  for (int j = threadIdx.x; j < size; j += blockDim.x) {
+    rows[j] = first + j;
+    columns[j] = first + j;
+  }
   for_each([&](int i, int j) {
     lower_copy(i, j) = lower(i, j);
     upper_copy(i, j) = lu && i > j ? upper(i, j) : T(0);
@@ -68,8 +78,10 @@ __device__ __noinline__ void pivot_in_block(const DeviceFronts<T> data, Index fi
   __syncthreads();
   Growth<T> growth;
   for_each([&](int i, int j) {
-    growth.note(lower(i, j) = lower_copy(i, j));
-    growth.note(upper(i, j) = upper_copy(i, j));
+    lower(i, j) = lower_copy(i, j);
+    upper(i, j) = upper_copy(i, j);
+    growth.note(lower_copy(i, j));
+    growth.note(upper_copy(i, j));
   });
   growth.report(data.call);
   for (int j = threadIdx.x; j < size; j += blockDim.x) {
@@ -79,7 +91,7 @@ __device__ __noinline__ void pivot_in_block(const DeviceFronts<T> data, Index fi
   }
 }
 
-// Eliminates in the given order first, and pivots only if that fails the threshold test.
+// A11 = L11 U11. The kernel eliminates in the given order first, and pivots only if that fails the threshold test.
 template <class T, int width, bool cholesky>
 __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor_block_kernel(DeviceFronts<T> data,
                                                                                               const Task* tasks,
@@ -108,7 +120,8 @@ __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor
     block.for_each([&](int i, int j, T entry) {
       if (i >= size || i < j) return;
       if (i == j) {
-        data.diagonal[first + j] = entry = T(real_part(entry));
+        entry = T(real_part(entry));
+        data.diagonal[first + j] = entry;
         if (!(real_part(entry) > tiny)) atomicMin(&data.call->not_positive, unsigned(first + j));
         note_pivot_size(data.call, float(rough_magnitude(entry)));
       }
@@ -131,7 +144,7 @@ __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor
       if (i >= j) lower(i, j) = i == j ? T(1) : entry;
       if (i <= j) upper(j, i) = entry;
       if (i != j) return;
-      data.row_order[first + j] = data.column_order[first + j] = first + j;
+      keep_in_place(data, first + j);
       data.states[first + j] = PivotState::single;
       data.diagonal[first + j] = entry;
       data.subdiagonal[first + j] = T(0);
@@ -142,6 +155,9 @@ __global__ __launch_bounds__(RegisterElimination<T, width>::threads) void factor
 }
 
 constexpr int most_panel_threads = 512;
+
+// Makes a front's steps up to `end`, with pivots from all its pivot rows. A pivot that fails the threshold test is
+// dropped and counted, and the caller delays it.
 
 template <class T>
 __global__ __launch_bounds__(most_panel_threads) void threshold_panel_kernel(DeviceFronts<T> data, const Task* tasks,
@@ -155,8 +171,7 @@ __global__ __launch_bounds__(most_panel_threads) void threshold_panel_kernel(Dev
   await_earlier_kernels();
 
   if (begin == 0)
-    for (Index j = threadIdx.x; j < front.pivots; j += blockDim.x)
-      data.row_order[first + j] = data.column_order[first + j] = first + j;
+    for (Index j = threadIdx.x; j < front.pivots; j += blockDim.x) keep_in_place(data, first + j);
   else
     begin = data.latest_steps[f].end;
   __syncthreads();
@@ -175,6 +190,7 @@ __global__ __launch_bounds__(most_panel_threads) void threshold_panel_kernel(Dev
     count_step(data, first + j, data.states[first + j], data.diagonal[first + j]);
 }
 
+// Records the pivots of the columns that cuSOLVER has factored.
 template <class T> __global__ void record_library_pivots_kernel(DeviceFronts<T> data, Launch launch) {
   const FrontDescriptor& front = data.fronts[launch.subject];
   await_earlier_kernels();

@@ -7,8 +7,8 @@ namespace frond::gpu {
 namespace {
 
 // Update matrices wait on two stacks, by the parity of their depth, so that a stage pushes onto one while its
-// children lie on top of the other. Calls visit(stage, tops) with a stage's own pushed and its children's not yet
-// popped.
+// children lie on top of the other. This calls visit(stage, tops) when a stage's own matrices have been pushed and its
+// children's have not yet been popped.
 template <class Size, class Visit> void walk_stacks(std::vector<Stage>& stages, Size size_of, Visit visit) {
   std::array<Offset, 2> tops{};
   std::vector<Offset> of_children(stages.size());
@@ -23,7 +23,7 @@ template <class Size, class Visit> void walk_stacks(std::vector<Stage>& stages, 
 }
 
 // Places the chosen stages' updates on stacks that grow towards each other from `start`, and returns the room taken.
-// The roots' lie at the far end.
+// The roots' updates lie at the far end.
 template <class Chosen>
 Offset place_stacks(std::vector<Stage>& stages, Offset start, Offset least_room, Chosen chosen) {
   const auto size_of = [&](const Stage& stage) { return chosen(stage) ? stage.updates.size : 0; };
@@ -35,13 +35,15 @@ Offset place_stacks(std::vector<Stage>& stages, Offset start, Offset least_room,
   return room;
 }
 
-// What the sweeps need beside the factors: their vectors, and the roots' updates, which outlive the factorization.
+// The scalars beside the factors that outlast the factorization: the solves' workspace and the roots' updates.
 Offset lasting_size(const std::vector<Stage>& stages, Offset solve_workspace) {
-  for (const Stage& stage : stages) solve_workspace += stage.parent == none ? stage.updates.size : 0;
-  return solve_workspace;
+  Offset size = solve_workspace;
+  for (const Stage& stage : stages) size += stage.parent == none ? stage.updates.size : 0;
+  return size;
 }
 
-// Which stages keep their updates on the host, so that the others' fit the room: those that have waited longest.
+// Chooses the stages that keep their updates on the host, so that the others' updates fit the room. It takes those that
+// have waited longest.
 std::vector<bool> choose_spilled(const std::vector<Stage>& stages, Offset room) {
   std::vector<bool> spilled(stages.size());
   std::vector<Index> waiting;
@@ -88,6 +90,7 @@ std::vector<Interval> fill_gaps(std::span<FrontDescriptor> fronts, std::vector<I
   return runs;
 }
 
+// The distance from the end of the storage that the runs reach.
 Offset reach_of(std::span<const Interval> runs) {
   Offset reach = 0;
   for (const Interval& run : runs) reach = std::max(reach, run.end());
@@ -99,16 +102,18 @@ Offset reach_of(std::span<const Interval> runs) {
 Placement place_on_device(std::vector<Stage>& stages, std::span<FrontDescriptor> fronts, Offset solve_workspace,
                           Index alignment) {
   const Index count = Index(stages.size());
-  std::vector<std::vector<Index>> children(count + 1);  // and then the roots
+  std::vector<std::vector<Index>> children(count + 1);  // the last list holds the roots
   Offset factors = 0;
   for (Index s = 0; s < count; ++s) {
     Stage& stage = stages[s];
     stage.factors.start = factors;
-    factors = stage.temporaries.start = stage.factors.end();
+    factors = stage.factors.end();
+    stage.temporaries.start = factors;
     children[stage.parent == none ? count : stage.parent].push_back(s);
   }
 
-  // From the last stage back, since room is scarcest there. The stack has the runs that are in use during a stage.
+  // The stages are visited from the last one back, since room is scarcest there. The stack holds the runs of update
+  // matrices that are in use during the stage at hand.
   std::vector<Interval> stack;
   std::vector<std::size_t> first_run(count);
   const auto push = [&](Index s) {
@@ -157,7 +162,7 @@ Placement place_within(std::vector<Stage>& stages, Offset solve_workspace, Offse
   const Offset stacks =
       place_stacks(stages, 0, std::max<Offset>(lasting_size(stages, solve_workspace) - fixed, 0), on_device);
 
-  // The last stages stay, since no work would hide their way out.
+  // The factors of the last stages stay on the device, since no later work would overlap their transfer.
   Offset kept = 0;
   auto stage = stages.rbegin();
   for (; stage != stages.rend() && kept + stage->factors.size + fixed + stacks <= room; ++stage) {
@@ -167,10 +172,14 @@ Placement place_within(std::vector<Stage>& stages, Offset solve_workspace, Offse
   const Offset storage = kept + fixed + stacks;
   const bool moves_factors = stage != stages.rend();
   Offset end = storage + host_temporaries;
-  for (Offset turn = 0; stage != stages.rend(); end += stage->factors.size, ++stage) {
-    const bool buffered = stage->factors.size > 0 && !too_large(*stage);
-    stage->factors.start = buffered ? kept + turn++ % 2 * buffer : end;
+  for (Offset buffer_index = 0; stage != stages.rend(); ++stage) {
+    stage->factors.start = end;
+    if (stage->factors.size > 0 && !too_large(*stage)) {
+      stage->factors.start = kept + buffer_index * buffer;
+      buffer_index = 1 - buffer_index;
+    }
     stage->moved = end - stage->factors.start;
+    end += stage->factors.size;
   }
   for (Stage& each : stages) each.temporaries.start = too_large(each) ? storage : kept + 2 * buffer;
   place_stacks(stages, kept + fixed, stacks, on_device);

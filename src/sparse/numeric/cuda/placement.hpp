@@ -1,4 +1,4 @@
-// Gives a start to each interval of the stages, whose sizes are known.
+// Places the stages in memory: gives a start to each of their intervals, whose sizes are known.
 #pragma once
 
 #include <span>
@@ -9,18 +9,18 @@
 namespace frond::gpu {
 
 struct Placement {
-  Offset storage = 0;
-  Offset host_storage = 0;
-  Offset steps = 0;  // the start of the sweeps' workspace
-  bool moves_factors = false;
+  Offset storage = 0;          // the scalars on the device
+  Offset host_storage = 0;     // the scalars in pinned host memory
+  Offset steps = 0;            // the start of the triangular solves' workspace
+  bool moves_factors = false;  // whether any finished factors go to the host
 };
 
-// The workspace of a stage lies where the factors of later ones will be. It may shift the fronts' update matrices
-// within their stages, by multiples of `alignment`.
+// Places everything on the device. The workspace of a stage lies where the factors of later ones will be. It may shift
+// the fronts' update matrices within their stages, by multiples of `alignment`.
 Placement place_on_device(std::vector<Stage>& stages, std::span<FrontDescriptor> fronts, Offset solve_workspace,
                           Index alignment);
 
-// Keeps within `room` on the device if it can, and puts the rest on the host.
+// Keeps within `room` scalars on the device if it can, and puts the rest on the host.
 Placement place_within(std::vector<Stage>& stages, Offset solve_workspace, Offset room);
 
 }  // namespace frond::gpu

@@ -7,17 +7,18 @@ namespace frond::gpu {
 
 FROND_HOST_DEVICE constexpr bool is_backward(Action action) { return action >= Action::backward_updates; }
 
-// The part of a panel that a sweep's product reads: `outputs` by `depth`, or the transpose of that going backward.
+// The block of a panel that one product of a triangular solve reads. It has `outputs` rows and `depth` columns in the
+// forward solve, and `depth` rows and `outputs` columns in the backward one.
 struct ProductShape {
   Index first_row, first_column, outputs, depth;
-  bool diagonal;  // lower triangular, and the product is assigned instead of subtracted
+  bool diagonal;  // the block is lower triangular, and the product is assigned instead of subtracted
 
   FROND_HOST_DEVICE ProductShape(Action action, const FrontDescriptor& front, Index begin)
       : first_row(begin),
         first_column(begin),
         diagonal(action == Action::forward_diagonal || action == Action::backward_diagonal) {
-    outputs = depth =
-        front.pivots - begin < kernel_size::inverse_width ? front.pivots - begin : kernel_size::inverse_width;
+    depth = front.pivots - begin < kernel_size::inverse_width ? front.pivots - begin : kernel_size::inverse_width;
+    outputs = depth;
     if (action == Action::forward_below) {
       first_row += depth;
       outputs = front.rows() - first_row;
@@ -27,7 +28,8 @@ struct ProductShape {
       outputs = begin;
     }
     if (action == Action::backward_updates) {
-      first_row = outputs = front.pivots;
+      first_row = front.pivots;
+      outputs = front.pivots;
       depth = front.updates;
     }
   }

@@ -1,11 +1,12 @@
-// The sweeps of one column at the bottom of the tree, where a warp takes a whole front of at most 16 pivots. Such
-// fronts are so many that instructions and latency limit their speed, so this kernel is short and needs few registers.
+// The triangular solves of one column at the bottom of the tree, where a warp takes a whole front of at most 16 pivots.
+// Such fronts are so many that instructions and latency limit their speed, so this kernel is short and needs few
+// registers.
 #include "sparse/numeric/cuda/vector_support.cuh"
 
 namespace frond::gpu {
 namespace {
 
-constexpr int batch = 8;  // of loads
+constexpr int batch = 8;  // the loads that a lane has in flight
 
 // Gives each lane's value to the whole warp.
 template <class T> __device__ const T* share(T value) {
@@ -17,7 +18,7 @@ template <class T> __device__ const T* share(T value) {
   return values;
 }
 
-// Of the first `count` entries in a row of the factor.
+// The dot product of the values with the first `count` entries in a row of the factor.
 template <class T> __device__ T row_product(Columns<T> row, Index count, const T* values) {
   T sum = T(0);
 #pragma unroll 1
@@ -31,6 +32,7 @@ template <class T> __device__ T row_product(Columns<T> row, Index count, const T
   return sum;
 }
 
+// The forward solve: y1 = X11 b1 with the inverted diagonal block, and the update vector is b2 - L21 y1.
 template <class T> __device__ void solve(const FrontInSolve<T, false>& view, Columns<T> factor) {
   const Index pivots = view.pivots;
   const T* steps = nullptr;
@@ -79,13 +81,14 @@ __device__ void add_rows(Columns<T> factor, Index pivots, StepRange rows, const 
   }
 }
 
-// Gives lane j that of column j.
+// Finishes the sums of add_rows, and gives lane j the sum of column j.
 template <class T> __device__ T column_sum(T (&sums)[2]) {
   const int lane = WarpTeam::rank();
   const T half = fold(sums);
   return shuffle(half + shuffle_xor(half, 2), lane % groups * group + lane / groups);
 }
 
+// The backward solve: x1 = X11^T (D^-1 y1 - L21^T x2).
 template <class T> __device__ void solve(const FrontInSolve<T, true>& view, Columns<T> factor) {
   const Index pivots = view.pivots;
   const Index lane = WarpTeam::rank();

@@ -9,9 +9,10 @@ StageLimits limits_to_split_top(const SymbolicFactorization& symbolic) {
   for (Index f = 0; f < symbolic.fronts(); ++f)
     if (symbolic.tree.parent[f] == none) level.push_back(f);
   Index depth = 0;
-  for (; depth == 0 || level.size() == 1; ++depth, level.swap(below)) {
+  for (; depth == 0 || level.size() == 1; ++depth) {
     below.clear();
     for (const Index f : level) std::ranges::copy(symbolic.children_of(f), std::back_inserter(below));
+    level.swap(below);
   }
   Offset updates = 0;
   for (const Index f : level) updates += Offset{symbolic.updates(f)} * symbolic.updates(f);
@@ -25,8 +26,9 @@ std::vector<Stage> make_stages(const SymbolicFactorization& symbolic, const Stag
   for (Index f = 0; f < symbolic.fronts(); ++f)
     if (symbolic.tree.parent[f] == none) members.push_back(f);
 
-  // From the roots down, which is a postorder backwards.
+  // The stages are formed from the roots down, which gives a postorder backwards.
   std::vector<Stage> stages, pending;
+  // Cuts the members from `first` on, which are the children of one stage, into stages that keep to the limits.
   const auto group = [&](Index first, Index parent, Index depth) {
     const bool limited = limits.only_depth == none || limits.only_depth == depth;
     Offset panels = 0, updates = 0;
@@ -36,7 +38,8 @@ std::vector<Stage> make_stages(const SymbolicFactorization& symbolic, const Stag
       const Offset update = Offset{symbolic.updates(f)} * symbolic.updates(f);
       if (i == first || (limited && (panels + panel > limits.panels || updates + update > limits.updates))) {
         pending.push_back({.first = i, .parent = parent, .depth = depth});
-        panels = updates = 0;
+        panels = 0;
+        updates = 0;
       }
       panels += panel;
       updates += update;

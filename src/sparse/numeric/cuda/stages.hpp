@@ -9,37 +9,40 @@
 
 namespace frond::gpu {
 
-// Counted in scalars, as FrontDescriptor's places are.
+// A contiguous part of an array. In the storage it is counted in scalars, as the places of a FrontDescriptor are.
 struct Interval {
   Offset start = 0, size = 0;
   Offset end() const { return start + size; }
 };
 
 struct Stage {
-  Index first = 0, last = 0;  // its fronts
+  // The stage holds the fronts [first, last).
+  Index first = 0;
+  Index last = 0;
   Index parent = none;
   Index depth = 0;
 
-  Interval factors;      // while they are computed
-  Offset moved = 0;      // how far they then move
-  Interval temporaries;  // until the stage ends
-  Interval updates;      // until its parent ends
-  Interval vector_rows;  // as FrontDescriptor::vector
-  Interval child_rows;   // as FrontDescriptor::child_rows
+  Interval factors;      // where its panels lie while they are computed
+  Offset moved = 0;      // the distance by which the panels then move, if they go to the host
+  Interval temporaries;  // the workspace that it needs until it ends
+  Interval updates;      // its update matrices, which are needed until its parent ends
+  Interval vector_rows;  // its rows of DeviceFronts::vectors
+  Interval child_rows;   // its part of FrontIndices::child_rows
 };
 
-// On the entries of a stage's panels, and of its update matrices as squares. One front alone may pass them.
+// The most entries in a stage's panels, and in its update matrices counted as squares. A stage of one front may pass
+// them.
 struct StageLimits {
   Offset panels = std::numeric_limits<Offset>::max();
   Offset updates = std::numeric_limits<Offset>::max();
-  Index only_depth = none;  // of the one level that keeps to them, unless all do
+  Index only_depth = none;  // the one level that keeps to the limits, or `none` if all do
 };
 
-// They cut the highest level of several fronts below the roots, as a rule in two. Its subtrees then take team, and
-// need far less room for their update matrices.
+// Returns limits that cut the highest level of several fronts below the roots, as a rule in two. Its subtrees are then
+// factored one group after the other, and need far less room for their update matrices.
 StageLimits limits_to_split_top(const SymbolicFactorization& symbolic);
 
-// Fills `members` with the plan's fronts, stage by stage.
+// Returns the stages in postorder, and fills `members` with the fronts, stage by stage.
 std::vector<Stage> make_stages(const SymbolicFactorization& symbolic, const StageLimits& limits, Array<Index>& members);
 
 }  // namespace frond::gpu

@@ -18,7 +18,8 @@ class TileList {
 
   void add(const Region& region) { regions_.push_back(region); }
 
-  // Large tiles read less, and small ones waste less and spread further. Each size that has enough work is a launch.
+  // Turns the regions into launches. Large tiles read less memory, while small ones waste less and occupy more
+  // processors, so each size that has enough work gets a launch of its own.
   void close(Launch launch, bool above_diagonal_too) {
     const auto is_small = [&](const Region& region) { return region.rows <= tuning_.small_tile_rows; };
     double area = 0;
@@ -41,7 +42,7 @@ class TileList {
   }
 
  private:
-  // A few columns at a time, so that the tiles in flight share their operands in the cache.
+  // The tiles are listed a few columns at a time, so that the tiles in flight share their operands in the cache.
   void add_tiles(const Region& region, Index tile, bool above_diagonal_too) {
     const Index step = region.band > 0 ? region.band / tile : 16;
     const Index down = ceil_div(region.rows, tile);

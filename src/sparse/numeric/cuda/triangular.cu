@@ -1,4 +1,5 @@
-// Work with the factored diagonal blocks: solving for the rows below them, and inverting them for the sweeps.
+// Work with the factored diagonal blocks: solving for the rows below them, and inverting them for the triangular
+// solves.
 #include "dense/cuda/substitution.cuh"
 #include "dense/cuda/tile_product.cuh"
 #include "sparse/numeric/cuda/kernel_support.cuh"
@@ -81,6 +82,7 @@ __global__ __launch_bounds__(Substitution<T, width>::threads,
 
 constexpr int permute_warps = 32;
 
+// L10 = P1 L10: applies the row exchanges of one diagonal block to the columns left of it.
 template <class T> __global__ void permute_left_kernel(DeviceFronts<T> data, const Task* tasks, int width) {
   const Task task = tasks[blockIdx.x];
   const FrontDescriptor& front = data.fronts[task.front];
@@ -105,7 +107,7 @@ template <class T> __global__ void permute_left_kernel(DeviceFronts<T> data, con
   }
 }
 
-// Row i of I Q^-T is column i of Q^-1.
+// Replaces a triangular block Q by its inverse. Row i of I Q^-T is column i of Q^-1.
 template <class T, int width>
 __global__ __launch_bounds__(Substitution<T, width>::threads,
                              512 / Substitution<T, width>::threads) void invert_block_kernel(DeviceFronts<T> data,

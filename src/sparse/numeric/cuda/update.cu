@@ -1,5 +1,5 @@
-// C -= lower upper^T, tile by tile, on the rest of the panels or on the update matrices. The latter are written once
-// for each band of the panel, and the children are gathered the first time.
+// C -= lower upper^T, tile by tile, on the rest of the panels or on the update matrices. An update matrix is written
+// once for each band of the panel, and the children are gathered the first time.
 #include "dense/cuda/tile_product.cuh"
 #include "sparse/numeric/cuda/kernel_support.cuh"
 
@@ -10,8 +10,8 @@ template <class T, class Shape> using UpdateTile = TileProduct<T, Shape, Contigu
 
 // Where a tile's entries lie in the gathered children.
 template <class T, class Shape> struct ChildSources {
-  const T* columns[most_gathered][Shape::size];  // null if the child lacks it
-  Index rows[most_gathered][Shape::size];
+  const T* columns[most_gathered][Shape::size];  // null if the child lacks the column
+  Index rows[most_gathered][Shape::size];        // `none` if the child lacks the row
 
   __device__ void find(const DeviceFronts<T>& data, const FrontDescriptor& front, Index first_row, Index first_column) {
     const Index size = front.rows();
@@ -32,6 +32,7 @@ template <class T, class Shape> struct ChildSources {
   }
 };
 
+// A22 -= L21 U12 on one tile. On its first visit to an update matrix, A22 is the sum of the gathered children.
 template <class T, class Shape>
 __global__ __launch_bounds__(Shape::threads, 512 / Shape::threads) void update_kernel(DeviceFronts<T> data,
                                                                                       const Task* tasks,
@@ -125,7 +126,10 @@ template <int size, int warps_across, class T> void launch_update(const KernelLa
 
 template <class T> void update(const KernelLaunch<T>& work) {
   using namespace task_size;
-  work.launch.width == small_tile ? launch_update<small_tile, 1>(work) : launch_update<large_tile, 2>(work);
+  if (work.launch.width == small_tile)
+    launch_update<small_tile, 1>(work);
+  else
+    launch_update<large_tile, 2>(work);
 }
 
 #define FROND_INSTANTIATE(T) template void update(const KernelLaunch<T>&);

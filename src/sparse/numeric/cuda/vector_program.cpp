@@ -1,4 +1,4 @@
-// Plans the sweeps of one column: a task for each warp, in an order in which none waits for a later one.
+// Lists the triangular solves of one column: a task for each warp, in an order in which none waits for a later one.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -11,6 +11,7 @@ namespace {
 constexpr Index tile = task_size::solve_rows;
 constexpr Index tiles_of_block = kernel_size::inverse_width / tile;
 
+// Pads the open tasks with idle ones, to a multiple of `warps`.
 void align_tasks(Program& program, Index warps) {
   while (program.open_tasks() & (warps - 1)) program.add_task(none);
 }
@@ -18,7 +19,8 @@ void align_tasks(Program& program, Index warps) {
 Index pivot_tiles(const FrontDescriptor& front) { return ceil_div(front.pivots, tile); }
 Index all_tiles(const FrontDescriptor& front) { return ceil_div(front.rows(), tile); }
 
-// The fronts take team, a block of tiles each, so that their chains of blocks advance side by side.
+// Lists the tasks of one level. The fronts take turns, a diagonal block's worth of tiles each, so that their chains of
+// blocks advance side by side.
 class LevelScheduler {
  public:
   LevelScheduler(const DeviceLayout& layout, const Level& level, bool backward, Program& program)
@@ -52,12 +54,12 @@ class LevelScheduler {
 
  private:
   const FrontDescriptor& front_at(Index f) const { return layout_.fronts[f]; }
-  // Of the front's deepest task.
+  // The round trips to memory that the front's longest task makes.
   Index trips_of(const FrontDescriptor& front) const {
     return ceil_div(backward_ ? front.rows() : front.pivots, layout_.scalar_bytes > 8 ? tile / 2 : tile);
   }
 
-  // Up to a block of them.
+  // Adds the tiles from `first` on, up to `end` or to one diagonal block's worth.
   void add_tiles(Index f, Index first, Index end) {
     const Index last = std::min(first + tiles_of_block, end) - 1;
     const auto wanted = unsigned(ceil_div(trips_of(front_at(f)), trips_of_warp_));
@@ -74,7 +76,7 @@ class LevelScheduler {
   Index trips_of_warp_;
 };
 
-// Those that are small, as are all below them; or none, if they are few.
+// Marks the fronts that are small and have only small descendants. It marks none if there are few.
 std::vector<char> find_small_fronts(const DeviceLayout& layout) {
   std::vector<char> small(layout.fronts.size());
   for (std::size_t f = 0; f < small.size(); ++f) {

@@ -1,6 +1,6 @@
-// The sweeps of one column. A team of warps finishes 32 rows of a front, or going backward 32 columns. It loads their
-// entries and then waits for just the values that they multiply, so the factors stream on across blocks, fronts and
-// levels. The bottom of the tree is left to small_front_solve.cu.
+// The triangular solves of one column. A team of warps finishes 32 rows of a front, or going backward 32 columns. It
+// loads their entries and then waits for just the values that they multiply, so the factors stream on across blocks,
+// fronts and levels. The bottom of the tree is left to small_front_solve.cu.
 #include "sparse/numeric/cuda/vector_support.cuh"
 
 namespace frond::gpu {
@@ -11,7 +11,8 @@ constexpr Index block_size = kernel_size::inverse_width;
 constexpr int warps = task_size::vector_warps;
 static_assert(tile_size == warp_size);
 
-// Gives the same sums to all the warps. Two calls in a row take different slots.
+// Adds each lane's part over the warps of a team, and gives them all the sum. Two calls in a row must take different
+// slots.
 template <class T> __device__ T sum_over(WarpGroup<warps> team, T part, int slot) {
   if (team.count == 1) return part;
   __shared__ T parts[2][warps][warp_size];
@@ -25,13 +26,14 @@ template <class T> __device__ T sum_over(WarpGroup<warps> team, T part, int slot
 
 // The rows, or the columns, of a factor from `first` on, of which lane k finishes the one at first + k.
 template <class T, bool backward> struct Tile : FrontInSolve<T, backward> {
-  // How much of the depth a warp loads at once: what its registers hold.
+  // The terms of the inner sum that a warp loads in one trip to memory, which is what its registers hold.
   static constexpr int trip = sizeof(T) < 16 ? 32 : backward ? 8 : 16;
   // Going backward, the lanes stand in four groups that each take every fourth column.
   static constexpr int group = 8;
   [[maybe_unused]] static constexpr int groups = warp_size / group;
 
-  // Going backward, a lane's k-th row in a trip. It takes them in pairs, so that the first load brings a cache line.
+  // Returns a lane's k-th row in a trip of the backward solve. A lane takes its rows in pairs, so that the first load
+  // brings a cache line.
   __device__ static int row_of(int k) {
     const int member = WarpTeam::rank() % group;
     return trip == group ? member : 2 * member + k / 2 * 2 * group + k % 2;
@@ -40,8 +42,9 @@ template <class T, bool backward> struct Tile : FrontInSolve<T, backward> {
   Index first;
   WarpGroup<warps> team;
 
-  // This warp's part of the product of the lower trapezoid with the values at source(l), in the order in which they
-  // arrive. Where the depth meets the tile itself, the lanes hold them, in `own`. Going forward it spans one band.
+  // Returns this warp's part of the product of the lower trapezoid with the values at source(l), for l in `depths`. It
+  // takes the values in the order in which they arrive. Those that belong to the tile itself are not awaited, since the
+  // lanes hold them in `own`. In the forward solve `depths` must lie within one band.
   template <class Source> __device__ T product(StepRange depths, Source source, T own = T(0)) const {
     const Index top = depths.begin & -trip;
     const Index bottom = (depths.end - 1) & -trip;
@@ -97,9 +100,10 @@ template <class T, bool backward> struct Tile : FrontInSolve<T, backward> {
   }
 };
 
-// The blocks left of the tile's own, then the inverted diagonal block. A tile with the last pivots has update rows too.
+// The forward solve: r1 = b1 - L10 y0 by the blocks left of the tile's own, then y1 = X11 r1 by the inverted diagonal
+// block. A tile with the last pivots has update rows too.
 template <class T> __device__ void solve(const Tile<T, false>& tile) {
-  const WarpGroup<warps> turns = tile.team;
+  const WarpGroup<warps> team = tile.team;
   const Index first = tile.first;
   const Index pivots = tile.pivots;
   const Index i = first + WarpTeam::rank();
@@ -109,7 +113,7 @@ template <class T> __device__ void solve(const Tile<T, false>& tile) {
   const auto step = [&](Index l) { return tile.data.steps + tile.front.first_pivot + l; };
   const auto remainder = [&](Index l) { return step(l) + tile.data.n; };
 
-  // The children are awaited late, but not after the last block, which the whole sweep may be waiting for.
+  // The children are awaited late, but not after the last block, which the whole solve may be waiting for.
   T value = T(0);
   for (Index begin = 0; begin == 0 || begin < block; begin += block_size) {
     if (leads && begin + block_size >= block) value += tile.right_hand_side(i);
@@ -126,9 +130,9 @@ template <class T> __device__ void solve(const Tile<T, false>& tile) {
   if (leads && i >= pivots) publish(tile.data.update_vector(tile.front) + (i - pivots), value);
 }
 
-// The rows below the tile's block, then the inverted diagonal block.
+// The backward solve: r1 = D^-1 y1 - L21^T x2 by the rows below the tile's block, then x1 = X11^T r1.
 template <class T> __device__ void solve(const Tile<T, true>& tile) {
-  const WarpGroup<warps> turns = tile.team;
+  const WarpGroup<warps> team = tile.team;
   const Index first = tile.first;
   const Index j = first + WarpTeam::rank();
   const Index block = first & -block_size;
@@ -153,7 +157,7 @@ __global__ __launch_bounds__(vector_threads, 2) void vector_solve_kernel(const _
     solve(Tile<T, backward>{{data, data.fronts[task.front]}, task.row * tile_size, WarpGroup<warps>(task.column)});
 }
 
-// Marks what a sweep will publish.
+// Marks the values that the solve will publish as awaited.
 template <class T> __global__ void clear_kernel(DeviceFronts<T> data, bool backward) {
   const Offset count = backward ? data.n : data.awaited;
   await_earlier_kernels();

@@ -1,5 +1,6 @@
-// What the kernels that sweep one column share. They wait for values, not for each other (misc/cuda/awaited.cuh): going
-// forward for the steps, the remainders and the update vectors, and going backward for the remainders and for x.
+// What the kernels of the triangular solves of one column share. They wait for values, not for each other
+// (misc/cuda/awaited.cuh). The forward solve waits for the steps, the remainders and the update vectors of
+// DeviceFronts, and the backward solve for the remainders and for x.
 #pragma once
 
 #include "misc/cuda/awaited.cuh"
@@ -9,7 +10,8 @@ namespace frond::gpu {
 
 constexpr int vector_threads = task_size::vector_warps * warp_size;
 
-// This warp's. A task waits only for earlier ones, and blocks need not start in the order of their indices.
+// Returns this warp's task. A task waits only for earlier ones, and thread blocks need not start in the order of their
+// indices, so each block draws a ticket as it starts.
 __device__ inline Task take_task(const Task* tasks, unsigned* tickets) {
   __shared__ unsigned ticket;
   await_earlier_kernels();
@@ -18,7 +20,7 @@ __device__ inline Task take_task(const Task* tasks, unsigned* tickets) {
   return tasks[Offset{ticket} * task_size::vector_warps + threadIdx.x / warp_size];
 }
 
-// What the children add to a local row.
+// Waits for what the children's update vectors add to row i of a front, and returns the sum.
 template <class T> __device__ T gather(const DeviceFronts<T>& data, const FrontDescriptor& front, Index i) {
   if (front.gathered == 0) return T(0);
   const T* sources[most_gathered];
@@ -43,7 +45,7 @@ template <class T> __device__ T gather(const DeviceFronts<T>& data, const FrontD
   return sum;
 }
 
-// A step of the forward sweep's solution, after D^-1.
+// One entry of D^-1 y, for the solution y of the forward solve.
 template <class T> __device__ T divided(const DeviceFronts<T>& data, Index step) {
   const T value = data.steps[step];
   if (!has_diagonal_factor(data.method)) return value;
@@ -51,30 +53,30 @@ template <class T> __device__ T divided(const DeviceFronts<T>& data, Index step)
   return row.partner == 0 ? row.own * value : row.own * value + row.other * data.steps[step + row.partner];
 }
 
-// One front in a sweep.
+// One front as a triangular solve sees it.
 template <class T, bool backward> struct FrontInSolve {
   const DeviceFronts<T>& data;
   const FrontDescriptor& front;
   Index pivots = front.pivots;
   Index rows = front.rows();
-  bool uses_rows = backward == data.call->transposed;
+  bool uses_rows = backward == data.call->transposed;  // the solve is with L and P, not with U and Q
 
-  // Good for the band that holds column j.
+  // The panel of this solve. The result is valid for the band that holds column j.
   __device__ Columns<T> factor(Index j) const {
     return factor_of(data, front, data.method == Method::lu && !uses_rows, j);
   }
   __device__ bool conjugated() const { return backward && is_hermitian(data.method); }
 
-  // In x, of a step.
+  // The position in x of one of the front's steps.
   __device__ Index position(Index step) const {
     const Index* order = uses_rows ? data.row_order : data.column_order;
     return order ? order[front.first_pivot + step] : front.first_pivot + step;
   }
-  // The same for any row of the factor.
+  // The entry of x for row i of the factor, which is a step or an update row.
   __device__ T* unknown(Index i) const {
     return data.call->x + (i < pivots ? position(i) : data.update_rows[front.update_rows + (i - pivots)]);
   }
-  // What a row of the factor starts from, going forward.
+  // The right-hand side of row i in the forward solve: its entry of x, if it is a pivot row, plus the children's part.
   __device__ T right_hand_side(Index i) const {
     const Index place = i < pivots ? position(i) : front.first_pivot + i;
     const T given = load_if(i < pivots, data.call->x + place);
@@ -82,8 +84,8 @@ template <class T, bool backward> struct FrontInSolve {
   }
 };
 
-// Adds each of the sums over `count` neighbouring lanes, of which the k-th gets the k-th. Each exchange halves the sums
-// that a lane keeps.
+// Reduces `count` sums across `count` neighbouring lanes, and gives lane k the total of sum k. Each exchange halves the
+// sums that a lane keeps.
 template <int count, class T> __device__ T fold(T (&sums)[count]) {
 #pragma unroll
   for (int kept = count / 2; kept > 0; kept /= 2)
