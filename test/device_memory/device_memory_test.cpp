@@ -123,13 +123,14 @@ Matrix arrow_matrix(int n) {
   return arrow;
 }
 
-// [-K I; I K], where K has singular 2x2 blocks on its diagonal, so that half the pivots must come from far away. Zeros
-// in the first row and column make it one dense front in the natural order.
+// [K I/2; -I/2 K], where K has singular 2x2 blocks on its diagonal, so that half the pivots must come from far away.
+// Zeros in the first row and column make it one dense front in the natural order. Two more rows call for a matching
+// from the start, so that the escalation changes the pivoting alone.
 Matrix matrix_for_whole_fronts(int n) {
-  Matrix a{n, {}};
+  Matrix a{n + 2, {{n, n + 1, 1}, {n + 1, n, 2}}};
   for (int i = 0; i < n; ++i) {
-    const double k = i < n / 2 ? -1 : 1;
-    a.entries.insert(a.entries.end(), {{i, i, k}, {i, i ^ 1, k}, {i, (i + n / 2) % n, 1}, {i, 0, 0}, {0, i, 0}});
+    const double coupling = i < n / 2 ? 0.5 : -0.5;
+    a.entries.insert(a.entries.end(), {{i, i, 1}, {i, i ^ 1, 1}, {i, (i + n / 2) % n, coupling}, {i, 0, 0}, {0, i, 0}});
   }
   return a;
 }
