@@ -4,19 +4,19 @@
 //   template <class Team> void operator()(Index row, Team team);
 //
 // A team works on one row. No result depends on the number of threads.
-//   team.column, Team::width          the team takes Team::width columns, from team.column on
-//   team.lane, team.lanes             its members share a loop by starting at team.lane and stepping by team.lanes
-//   team.sum(v), team.max(v)          join the members' results
-//   team.reduce_max(which, w, v)      enters v >= 0 in the maximum number `which` over the rows of column team.column +
-//   w team.prefetch(address, count)     asks for memory that a row some team.ahead later will read
+//   team.column, Team::width         the team takes Team::width columns, from team.column on
+//   team.lane, team.lanes            its members share a loop by starting at team.lane and stepping by team.lanes
+//   team.sum(v), team.max(v)         join the members' results
+//   team.reduce_max(which, w, v)     enters v >= 0 in one of the maxima over the rows of column team.column + w
+//   team.prefetch(address, count)    asks for memory that a row some team.ahead later will read
 //
 // Beside run() and run_block(), both executors have
-//   Buffer<U>                         an array in the executor's memory, for one solver
-//   share(buffer)                     turns it into a SharedBuffer<U>, which may outlive that solver and its executor
-//   view(indices)                     Indices that show a host array, which must outlive them; on a device, a shared
-//   copy memory_space()                    equal for executors that can read each other's arrays can_access(data)
-//   whether passes can use the caller's array where it is copy(from, count, to), finish()   a copy between any
-//   memories, and a wait for all the work so far
+//   Buffer<U>                        an array in the executor's memory, for one solver
+//   share(buffer)                    turns it into a SharedBuffer<U>, which may outlive that solver and its executor
+//   view(indices)                    Indices for a host array that outlives them; a device makes a copy to be shared
+//   memory_space()                   equal for executors that can read each other's arrays
+//   can_access(data)                 whether passes can use the caller's array where it is
+//   copy(from, count, to), finish()  a copy between any memories, and a wait for all the work so far
 #pragma once
 
 #include <array>

@@ -148,9 +148,9 @@ Placement place_within(std::vector<Stage>& stages, Offset solve_workspace, Offse
   Offset temporaries = 0;
   Offset host_temporaries = 0;
   for (const Stage& stage : stages) {
-    if (too_large(stage))
+    if (too_large(stage)) {
       host_temporaries = std::max(host_temporaries, stage.temporaries.size);
-    else {
+    } else {
       buffer = std::max(buffer, stage.factors.size);
       temporaries = std::max(temporaries, stage.temporaries.size);
     }
