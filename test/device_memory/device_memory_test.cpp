@@ -1,6 +1,8 @@
 // How a solver uses device memory, seen through a copy of the GPU module that counts and fails its allocations.
 #include <dlfcn.h>
 
+#include <frond/analysis.hpp>
+
 #include "device_memory/counted_allocation.hpp"
 #include "solver/systems.hpp"
 #include "support/errors.hpp"
@@ -114,6 +116,26 @@ TEST_F(DeviceMemory, IsNotAllocatedByARepeatedRefactorizationOrSolve) {
     }
     EXPECT_EQ(allocations().bytes, before);
   }
+}
+
+TEST_F(DeviceMemory, HoldsIndexArraysOnceForAllTheSolversOfAnAnalysis) {
+  const Matrix a = grid_matrix(20, Kind::general, random);
+  const Arrays<double> arrays(a);
+  {
+    const Analysis analysis(arrays.view(), options());
+    Solver<double> first = analysis.factorize(arrays.values.data());
+    check_solves(first, a);
+    const long with_one = allocations().live_bytes;
+    const long ever = allocations().bytes;
+
+    std::optional<Solver<double>> second = analysis.factorize(arrays.values.data());
+    check_solves(*second, a);
+    // The pattern and the assembly map each have at least two indices for an entry of A.
+    EXPECT_LT(allocations().bytes - ever, with_one - 4 * std::ssize(arrays.values) * long(sizeof(int)));
+    second.reset();
+    EXPECT_EQ(allocations().live_bytes, with_one);
+  }
+  EXPECT_EQ(allocations().live, 0);
 }
 
 // In the natural order its factors are dense, and outweigh everything else.
