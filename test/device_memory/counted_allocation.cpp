@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -37,8 +38,8 @@ cudaError_t __wrap_cudaMalloc(void** block, std::size_t bytes) {
 
 cudaError_t __wrap_cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int device) {
   const cudaError_t status = __real_cudaDeviceGetAttribute(value, name, device);
-  if (name == cudaDevAttrSingleToDoublePrecisionPerfRatio && frond_device_allocations.single_to_double > 0)
-    *value = frond_device_allocations.single_to_double;
+  const char* ratio = std::getenv(frond::test::single_to_double_variable);
+  if (name == cudaDevAttrSingleToDoublePrecisionPerfRatio && ratio) *value = int(std::strtol(ratio, nullptr, 10));
   return status;
 }
 

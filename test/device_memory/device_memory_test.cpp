@@ -93,13 +93,20 @@ TEST_F(DeviceMemory, IsTakenOnceRefactorizationsHavePaidForIt) {
   EXPECT_EQ(solver.report().device.type, Device::Type::gpu);
 }
 
+// A process asks a GPU for its traits once, so each ratio gets a new process.
 TEST_F(DeviceMemory, HoldsFactorsInSinglePrecisionWhereDoubleIsSlow) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
   const Matrix a = grid_matrix(36, Kind::positive_definite, random);
-  for (const int ratio : {64, 2}) {
-    allocations().single_to_double = ratio;
+  const auto solve_and_exit = [&](int ratio) {
     Solver<double> solver = factored<double>(a, options());
-    EXPECT_TRUE(solves(solver, a));
-    EXPECT_EQ(solver.report().steps, std::vector<std::string>(ratio == 64, "factors in single precision"));
+    const bool is_solved = solves(solver, a);
+    const std::vector<std::string> expected(ratio == 64, "factors in single precision");
+    std::exit(is_solved && solver.report().steps == expected ? 0 : 1);
+  };
+  for (const int ratio : {64, 2}) {
+    setenv(single_to_double_variable, std::to_string(ratio).c_str(), 1);
+    EXPECT_EXIT(solve_and_exit(ratio), testing::ExitedWithCode(0), "") << "ratio " << ratio;
+    unsetenv(single_to_double_variable);
   }
 }
 

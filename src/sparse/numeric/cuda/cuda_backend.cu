@@ -18,21 +18,44 @@
 namespace frond {
 namespace {
 
-// Returns the name of a GPU, and throws if the kernels cannot run on it. The driver is slow to list the properties of
-// a device, so it is asked once.
-std::string name_of_usable_gpu(int device) {
-  static std::mutex mutex;
-  static auto& names = *new std::map<int, std::string>;  // never destroyed, for solvers that are made during exit
-  const std::scoped_lock lock(mutex);
-  if (!names.contains(device)) {
-    cudaDeviceProp properties;
-    check(cudaGetDeviceProperties(&properties, device), "describe itself");
-    const std::string name = properties.name;
-    if (properties.major < 8)
-      fail(ErrorCode::device_failure, "the GPU, ", name, ", has a compute capability below 8.0");
-    names.emplace(device, name);
+// Keeps one fact about each GPU for the whole process. The driver takes a millisecond to tell some, which is as long as
+// a small factorization.
+template <class Fact> class PerDevice {
+ public:
+  // Returns what ask(device) gave the first time that it succeeded.
+  static Fact get(int device, Fact (*ask)(int)) {
+    static auto& known = *new PerDevice;  // never destroyed, for solvers that are made during exit
+    const std::scoped_lock lock(known.mutex_);
+    if (!known.facts_.contains(device)) known.facts_.emplace(device, ask(device));
+    return known.facts_.at(device);
   }
-  return names.at(device);
+
+ private:
+  std::mutex mutex_;
+  std::map<int, Fact> facts_;
+};
+
+// Returns the name of a GPU, and throws if the kernels cannot run on it.
+std::string name_of_usable_gpu(int device) {
+  cudaDeviceProp properties;
+  check(cudaGetDeviceProperties(&properties, device), "describe itself");
+  std::string name = properties.name;
+  if (properties.major < 8) fail(ErrorCode::device_failure, "the GPU, ", name, ", has a compute capability below 8.0");
+  return name;
+}
+
+GpuTraits traits_of_gpu(int device) {
+  const auto attribute = [device](cudaDeviceAttr name) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, name, device), "describe itself");
+    return value;
+  };
+  // Clocks are in kilohertz and the bus in bits, which it moves twice a cycle.
+  return {
+      .processors = attribute(cudaDevAttrMultiProcessorCount),
+      .hertz = 1e3 * attribute(cudaDevAttrClockRate),
+      .single_to_double = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio),
+      .bytes_per_second = 250.0 * attribute(cudaDevAttrMemoryClockRate) * attribute(cudaDevAttrGlobalMemoryBusWidth)};
 }
 
 // Whether this is the first call for the scalar type and the device. The libraries load their kernels only once.
@@ -59,7 +82,9 @@ template <class T> bool is_likely_to_need_libraries(const Pattern& pattern) {
 template <class T> class CudaBackend final : public Backend<T> {
  public:
   explicit CudaBackend(const GpuRequest& request)
-      : request_(request), name_(name_of_usable_gpu(request.device)), context_(request.device, request.threads) {}
+      : request_(request),
+        name_(PerDevice<std::string>::get(request.device, name_of_usable_gpu)),
+        context_(request.device, request.threads) {}
 
   Device device() const override { return Device::gpu(request_.device); }
   std::shared_ptr<void> enter() const override { return std::make_shared<DeviceGuard>(request_.device); }
@@ -156,19 +181,7 @@ class CudaModule final : public GpuModule {
   GpuChoice default_device(int node_rank) const override { return frond::default_device(node_rank); }
   GpuChoice device_by_rank(int node_rank) const override { return frond::device_by_rank(node_rank); }
 
-  GpuTraits traits(int device) const override {
-    const auto attribute = [device](cudaDeviceAttr name) {
-      int value = 0;
-      check(cudaDeviceGetAttribute(&value, name, device), "describe itself");
-      return value;
-    };
-    // Clocks are in kilohertz and the bus in bits, which it moves twice a cycle.
-    return {
-        .processors = attribute(cudaDevAttrMultiProcessorCount),
-        .hertz = 1e3 * attribute(cudaDevAttrClockRate),
-        .single_to_double = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio),
-        .bytes_per_second = 250.0 * attribute(cudaDevAttrMemoryClockRate) * attribute(cudaDevAttrGlobalMemoryBusWidth)};
-  }
+  GpuTraits traits(int device) const override { return PerDevice<GpuTraits>::get(device, traits_of_gpu); }
 
   void copy(const void* from, std::size_t bytes, void* to, int device, void* stream) const override {
     const DeviceGuard guard(device);
