@@ -36,7 +36,7 @@ template <class Executor> struct PatternOn {
 // The transpose map is kept apart, since most solves of a matrix that is given as a triangle never need it.
 template <class Executor> struct TransposeMapOn {
   static std::shared_ptr<const TransposeMapOn> find(const Pattern& pattern, const Executor& executor) {
-    const Array<Index>& transpose_map = pattern.mirror();
+    const Array<Index>& transpose_map = pattern.transpose_map();
     return pattern.derived.find_or_make<TransposeMapOn>(std::pair(executor.memory_space(), transpose_map.data()), [&] {
       return std::make_shared<TransposeMapOn>(transpose_map, executor);
     });
