@@ -11,6 +11,7 @@
 
 namespace frond {
 
+// On the host a team is one thread, which takes several columns at once.
 template <int Width> struct HostTeam {
   template <class T> using Products = frond::Products<T, Width>;
   static constexpr int width = Width;
@@ -22,11 +23,11 @@ template <int Width> struct HostTeam {
 
   template <class U> static U sum(U value) { return value; }
   static double max(double value) { return value; }
-  void reduce_max(int peak, int w, double value) const {
-    double& largest = maxima[peak * width + w];
+  void reduce_max(int which, int w, double value) const {
+    double& largest = maxima[which * width + w];
     largest = largest < value ? value : largest;
   }
-  template <class U> static void expect(const U* address, std::size_t count) {
+  template <class U> static void prefetch(const U* address, std::size_t count) {
     for (std::size_t c = 0; c < count; c += 64 / sizeof(U)) __builtin_prefetch(address + c);
   }
 };
@@ -34,22 +35,24 @@ template <int Width> struct HostTeam {
 class HostExecutor {
  public:
   template <class U> using Buffer = Array<U>;
+  template <class U> using SharedBuffer = Array<U>;
   using Indices = std::span<const Index>;
 
   explicit HostExecutor(int threads) : threads_(threads) {}
 
-  // The array must outlive the result.
-  static Indices share(const Array<Index>& indices) { return indices; }
-  // Whether passes can use the caller's array where it is.
-  static bool adopt(const void* /*data*/) { return true; }
+  static int memory_space() { return none; }
+  static Indices view(const Array<Index>& indices) { return indices; }
+  template <class U> static SharedBuffer<U> share(Buffer<U> buffer) { return buffer; }
+  static bool can_access(const void* /*data*/) { return true; }
   template <class U> static void copy(const U* from, Offset count, U* to) { std::copy_n(from, count, to); }
   static void finish() {}
 
-  // For a pass over one column. It overwrites peaks[0] to peaks[Pass::peaks - 1].
+  // Runs a pass over one column. It overwrites maxima[0] to maxima[Pass::maxima - 1].
   template <class Pass> void run(Extent extent, const Pass& pass, PerColumn<double>* maxima = nullptr) const {
     run_ranges<Pass>(extent, maxima, [&](const Range& range) { run_narrow<1>(pass, range, 0); });
   }
 
+  // Runs a pass over up to widest_block columns, likewise.
   template <class Pass> void run_block(Extent extent, const Pass& pass, PerColumn<double>* maxima = nullptr) const {
     run_ranges<Pass>(extent, maxima, [&](const Range& range) {
 #ifdef __x86_64__
@@ -69,10 +72,10 @@ class HostExecutor {
   };
 
   template <class Pass, class Body> void run_ranges(Extent extent, PerColumn<double>* maxima, Body body) const {
-    // Worth a thread, and if possible long enough for neighboring rows to share what they fetch.
+    // A range must be worth a thread, and should be long enough for neighboring rows to share what they fetch.
     const Index shortest = std::max((1 << 15) / (extent.length + 2) / extent.columns, 1);
     const Index grain = std::clamp(extent.rows / (4 * threads_), shortest, 32 * shortest);
-    for (int peak = 0; peak < Pass::maxima; ++peak) std::fill_n(maxima[peak].begin(), extent.columns, 0.0);
+    for (int which = 0; which < Pass::maxima; ++which) std::fill_n(maxima[which].begin(), extent.columns, 0.0);
     std::mutex lock;
     parallel_ranges(threads_, extent.rows, grain, [&](Index begin, Index end, int /*thread*/) {
       body({begin, end, maxima, &lock});
@@ -86,8 +89,8 @@ class HostExecutor {
     if constexpr (Pass::maxima > 0) {
       const std::lock_guard hold(*range.lock);
       for (int k = 0; k < Pass::maxima * Width; ++k) {
-        double& peak = range.maxima[k / Width][column + k % Width];
-        peak = std::max(peak, double{largest[k]});
+        double& maximum = range.maxima[k / Width][column + k % Width];
+        maximum = std::max(maximum, double{largest[k]});
       }
     }
   }

@@ -1,6 +1,8 @@
 // How a solver uses device memory, seen through a copy of the GPU module that counts and fails its allocations.
 #include <dlfcn.h>
 
+#include <frond/analysis.hpp>
+
 #include "device_memory/counted_allocation.hpp"
 #include "solver/systems.hpp"
 #include "support/errors.hpp"
@@ -15,7 +17,7 @@ class DeviceMemory : public OnGpu {
     return *static_cast<DeviceAllocations*>(dlsym(module, "frond_device_allocations"));
   }
 
-  // With each kind of sweep.
+  // Solves with numbers of right-hand sides that take each of the programs.
   static void check_solves(Solver<double>& solver, const Matrix& a) {
     EXPECT_TRUE(solves(solver, a));
     for (const int columns : {3, 9}) {
@@ -53,7 +55,7 @@ TEST_F(DeviceMemory, MayRunOutAtEachAllocation) {
   }
 }
 
-// On one thread, so that a GPU pays for small matrices.
+// Options that leave the device to Frond. They give one thread, so that a GPU pays for small matrices.
 Options choosing_for_itself() {
   Options options = options_on({});
   options.threads = 1;
@@ -91,13 +93,20 @@ TEST_F(DeviceMemory, IsTakenOnceRefactorizationsHavePaidForIt) {
   EXPECT_EQ(solver.report().device.type, Device::Type::gpu);
 }
 
+// A process asks a GPU for its traits once, so each ratio gets a new process.
 TEST_F(DeviceMemory, HoldsFactorsInSinglePrecisionWhereDoubleIsSlow) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
   const Matrix a = grid_matrix(36, Kind::positive_definite, random);
-  for (const int ratio : {64, 2}) {
-    allocations().single_to_double = ratio;
+  const auto solve_and_exit = [&](int ratio) {
     Solver<double> solver = factored<double>(a, options());
-    EXPECT_TRUE(solves(solver, a));
-    EXPECT_EQ(solver.report().steps, std::vector<std::string>(ratio == 64, "factors in single precision"));
+    const bool is_solved = solves(solver, a);
+    const std::vector<std::string> expected(ratio == 64, "factors in single precision");
+    std::exit(is_solved && solver.report().steps == expected ? 0 : 1);
+  };
+  for (const int ratio : {64, 2}) {
+    setenv(single_to_double_variable, std::to_string(ratio).c_str(), 1);
+    EXPECT_EXIT(solve_and_exit(ratio), testing::ExitedWithCode(0), "") << "ratio " << ratio;
+    unsetenv(single_to_double_variable);
   }
 }
 
@@ -108,9 +117,32 @@ TEST_F(DeviceMemory, IsNotAllocatedByARepeatedRefactorizationOrSolve) {
     Solver<double> solver = factored<double>(a, options());
     check_solves(solver, a);
     const long before = allocations().bytes;
-    for (int repeat = 0; repeat < 3; ++repeat) solver.refactor(arrays.values.data()), check_solves(solver, a);
+    for (int repeat = 0; repeat < 3; ++repeat) {
+      solver.refactor(arrays.values.data());
+      check_solves(solver, a);
+    }
     EXPECT_EQ(allocations().bytes, before);
   }
+}
+
+TEST_F(DeviceMemory, HoldsIndexArraysOnceForAllTheSolversOfAnAnalysis) {
+  const Matrix a = grid_matrix(20, Kind::general, random);
+  const Arrays<double> arrays(a);
+  {
+    const Analysis analysis(arrays.view(), options());
+    Solver<double> first = analysis.factorize(arrays.values.data());
+    check_solves(first, a);
+    const long with_one = allocations().live_bytes;
+    const long ever = allocations().bytes;
+
+    std::optional<Solver<double>> second = analysis.factorize(arrays.values.data());
+    check_solves(*second, a);
+    // The pattern and the assembly map each have at least two indices for an entry of A.
+    EXPECT_LT(allocations().bytes - ever, with_one - 4 * std::ssize(arrays.values) * long(sizeof(int)));
+    second.reset();
+    EXPECT_EQ(allocations().live_bytes, with_one);
+  }
+  EXPECT_EQ(allocations().live, 0);
 }
 
 // In the natural order its factors are dense, and outweigh everything else.
@@ -118,6 +150,36 @@ Matrix arrow_matrix(int n) {
   Matrix arrow{n, {{0, 0, double(n)}}};
   for (int i = 1; i < n; ++i) arrow.entries.insert(arrow.entries.end(), {{i, 0, 1}, {0, i, 1}, {i, i, 2}});
   return arrow;
+}
+
+// [K I/2; -I/2 K], where K has singular 2x2 blocks on its diagonal, so that half the pivots must come from far away.
+// Zeros in the first row and column make it one dense front in the natural order. Two more rows call for a matching
+// from the start, so that the escalation changes the pivoting alone.
+Matrix matrix_for_whole_fronts(int n) {
+  Matrix a{n + 2, {{n, n + 1, 1}, {n + 1, n, 2}}};
+  for (int i = 0; i < n; ++i) {
+    const double coupling = i < n / 2 ? 0.5 : -0.5;
+    a.entries.insert(a.entries.end(), {{i, i, 1}, {i, i ^ 1, 1}, {i, (i + n / 2) % n, coupling}, {i, 0, 0}, {0, i, 0}});
+  }
+  return a;
+}
+
+TEST_F(DeviceMemory, IsReportedTrulyAfterPivotingTakesWholeFronts) {
+  const Matrix a = matrix_for_whole_fronts(3000);
+  const Arrays<double> arrays(a);
+  Options natural = options();
+  natural.ordering = Ordering::natural;
+  Solver<double> solver(natural);
+  solver.analyze(arrays.view());
+  const auto in_bands = solver.report().device_bytes;
+  solver.factor(arrays.view());
+  EXPECT_TRUE(solves(solver, a));
+  const auto is_whole_fronts = [](const std::string& step) { return step.starts_with("pivoting over whole fronts"); };
+  ASSERT_TRUE(std::ranges::any_of(solver.report().steps, is_whole_fronts));
+
+  const auto held = double(allocations().live_bytes);
+  EXPECT_GT(solver.report().device_bytes, in_bands + in_bands / 10);
+  EXPECT_NEAR(double(solver.report().device_bytes), held, 0.02 * held);
 }
 
 TEST_F(DeviceMemory, StaysUnderItsLimit) {

@@ -11,27 +11,32 @@ struct WarpTeam {
   __device__ static Index size() { return warp_size; }
   __device__ void synchronize() const { __syncwarp(); }
 
-  // Sizes are not negative, so their bits order as they do. `none` is the highest index when unsigned.
+  // Returns the largest of the lanes' entries. Magnitudes are not negative, so they are ordered as their bits are.
+  // `none` is the highest index when unsigned.
   template <class R> __device__ Largest<R> largest(Largest<R> own) const {
     const double size = own.size;
-    const unsigned own_high = __double2hiint(size), high = __reduce_max_sync(whole_warp, own_high);
-    const unsigned own_low = own_high == high ? __double2loint(size) : 0, low = __reduce_max_sync(whole_warp, own_low);
+    const unsigned own_high = __double2hiint(size);
+    const unsigned high = __reduce_max_sync(whole_warp, own_high);
+    const unsigned own_low = own_high == high ? __double2loint(size) : 0;
+    const unsigned low = __reduce_max_sync(whole_warp, own_low);
     const unsigned index =
         __reduce_min_sync(whole_warp, unsigned(own_high == high && own_low == low ? own.index : none));
     return {R(__hiloint2double(int(high), int(low))), Index(index)};
   }
 };
 
-// Some of a block's warps, a power of two, that share a sum and take turns at its terms.
-template <int warps> struct Turns {
-  int count, own, first;  // `first` is a warp of the block
+// A team of neighbouring warps in a thread block, which share a sum and take its terms in rotation.
+template <int warps> struct WarpGroup {
+  int count;  // the number of warps in the team, a power of two
+  int own;    // this warp's number in the team
+  int first;  // the number of the team's first warp in the thread block
 
-  __device__ explicit Turns(int count)
+  __device__ explicit WarpGroup(int count)
       : count(count), own(threadIdx.x / warp_size & (count - 1)), first(threadIdx.x / warp_size - own) {}
 
-  // The last has the fewest turns.
-  __device__ bool is_first() const { return own == count - 1; }
-  // Of two or more.
+  // The last warp leads, since it gets the fewest terms.
+  __device__ bool leads() const { return own == count - 1; }
+  // The team must have two warps or more.
   __device__ void synchronize() const { synchronize_warps<warps / 2>(first / 2, count); }
 };
 
@@ -45,7 +50,10 @@ struct BlockTeam {
     __shared__ Index indices[warp_size];
     own = WarpTeam().largest(own);
     const int lane = WarpTeam::rank();
-    if (lane == 0) sizes[rank() / warp_size] = own.size, indices[rank() / warp_size] = own.index;
+    if (lane == 0) {
+      sizes[rank() / warp_size] = own.size;
+      indices[rank() / warp_size] = own.index;
+    }
     __syncthreads();
     own = lane < size() / warp_size ? Largest<R>{sizes[lane], indices[lane]} : Largest<R>{};
     __syncthreads();

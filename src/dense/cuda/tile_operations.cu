@@ -17,7 +17,7 @@ template <class T> class CudaTileOperations final : public TileOperationsOn<T, D
   }
   void reserve_operands(Offset rows_plus_columns, Index depth) override {
     reserve(operands_, (rows_plus_columns + 2 * trapezoid_grain) * depth);
-    context_.lane(lanes::main).blas();
+    context_.library_stream(streams::main).blas();
   }
   void copy_block(Index rows, Index columns, Columns<T> from, Columns<T> to) override {
     this->attempt([&] { context_.copy_block(rows, columns, from.data, from.leading, to.data, to.leading); });
@@ -35,7 +35,7 @@ template <class T> class CudaTileOperations final : public TileOperationsOn<T, D
       for (const ColumnBand<T>& band : update.bands)
         for (Index j = band.columns.begin; j < band.columns.end && update.first_rows[j] < update.rows; j += widest) {
           const Index i = update.first_rows[j] & -trapezoid_grain;
-          DenseLibrary<T>::subtract_product(context_.lane(lanes::main), update.rows - i,
+          DenseLibrary<T>::subtract_product(context_.library_stream(streams::main), update.rows - i,
                                             std::min(widest, band.columns.end - j), update.depth, left.from(i, 0),
                                             right.from(j, 0), false, band.matrix.from(i, j));
         }

@@ -6,15 +6,15 @@
 
 namespace frond {
 
-// Where each of the n rows, or columns, of A goes, and its scale.
-struct Placement {
+// The position and the scale of each of the n rows, or columns, of A.
+struct ScaledOrder {
   Index n;
   const Index* positions;
   const double* scales;
 
-  // The team's part of a block like w. Its rows are scattered, so this also asks for a later one.
+  // Returns the team's part of row i in a block like w. Such rows are far apart, so it also prefetches a later one.
   template <class T, class Team> FROND_HOST_DEVICE T* row_of(T* w, Offset columns, Index i, Team team) const {
-    if (i < n - team.ahead) team.expect(w + positions[i + team.ahead] * columns + team.column, Team::width);
+    if (i < n - team.ahead) team.prefetch(w + positions[i + team.ahead] * columns + team.column, Team::width);
     return w + positions[i] * columns + team.column;
   }
 };
@@ -27,10 +27,11 @@ FROND_HOST_DEVICE void fetch_row(const RightHandSides<T>& b, Index i, Index n, T
   const T* first = b.data + i + team.column * b.leading_dimension;
   if constexpr (Team::width > 4)
     if (i < n - 4 * team.ahead)
-      for (int c = i % 4; c < Team::width; c += 4) team.expect(first + 4 * team.ahead + c * b.leading_dimension, 1);
+      for (int c = i % 4; c < Team::width; c += 4) team.prefetch(first + 4 * team.ahead + c * b.leading_dimension, 1);
   for (int c = 0; c < Team::width; ++c) row[c] = conjugate_if(b.conjugated, first[c * b.leading_dimension]);
 }
 
+// positions = order^-1
 struct InvertOrder {
   static constexpr int maxima = 0;
   const Index* order;
@@ -39,42 +40,46 @@ struct InvertOrder {
   template <class Team> FROND_HOST_DEVICE void operator()(Index p, Team /*team*/) const { positions[order[p]] = p; }
 };
 
-// Fills the lines of a scatter that are the rows, or the columns, of A.
-template <class T> struct PackLines {
+// Gathers the scaled entries of A in the order of an assembly map: the row parts, or the column parts, of its
+// arrowheads.
+template <class T> struct PackArrowheads {
   static constexpr int maxima = 0;
   PatternRows rows;
   const T* values;
   const Index* starts;
   const Index* sources;
   const Index* order;
-  const double *own, *across;
+  const double* own;     // the scales of the rows, or columns, that are packed
+  const double* across;  // the scales of the other side
   bool by_columns;
   bool hermitian;
   double shift;
   T* packed;
 
-  template <class Team> FROND_HOST_DEVICE void operator()(Index line, Team team) const {
-    const Index i = order[line];
+  template <class Team> FROND_HOST_DEVICE void operator()(Index position, Team team) const {
+    const Index i = order[position];
     const double scale = own[i];
-    for (Index e = starts[line] + team.lane, end = starts[line + 1]; e < end; e += team.lanes) {
+    for (Index e = starts[position] + team.lane, end = starts[position + 1]; e < end; e += team.lanes) {
       const Index k = sources[e];
-      const Index j = rows.columns[by_columns ? rows.mirror[k] : k];
+      const Index j = rows.columns[by_columns ? rows.transpose_map[k] : k];
       const T value = T((Wide<T>(values[k]) + Wide<T>(i == j ? shift : 0)) * scale * across[j]);
       packed[e] = !is_complex<T> || !hermitian ? value : i == j ? T(real_part(value)) : conjugate(value);
     }
   }
 };
 
+// w = b, scaled and permuted as the factors take it.
 template <class T> struct Load {
   enum { fault, size, maxima };
   RightHandSides<T> b;
-  Placement place;
+  ScaledOrder place;
   Offset columns;
   T* w;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index i, Team team) const {
     T* to = place.row_of(w, columns, i, team);
-    const double scale = place.scales[i], as_fault = index_as_maximum(i);
+    const double scale = place.scales[i];
+    const double as_fault = index_as_maximum(i);
     T row[Team::width];
     fetch_row(b, i, place.n, team, row);
     FROND_ACROSS_COLUMNS
@@ -87,10 +92,11 @@ template <class T> struct Load {
   }
 };
 
+// x = w, or x += w, with the scaling and the permutation undone.
 template <class T> struct Unload {
   enum { given_size, size, given_change, maxima };
   const T* w;
-  Placement place;
+  ScaledOrder place;
   Offset columns;
   bool add;
   T* x;
@@ -98,7 +104,8 @@ template <class T> struct Unload {
   template <class Team> FROND_HOST_DEVICE void operator()(Index j, Team team) const {
     const T* from = place.row_of(w, columns, j, team);
     T* to = x + j * columns + team.column;
-    const double scale = place.scales[j], reciprocal = scale_for(scale, false);
+    const double scale = place.scales[j];
+    const double reciprocal = scale_for(scale, false);
     T value[Team::width];
     for (int c = 0; c < Team::width; ++c) value[c] = scaled(from[c], scale);
     if (add)
@@ -116,7 +123,8 @@ template <class T> struct Unload {
   }
 };
 
-// Transposes a tile of rows at a time, which keeps both its reads and its writes together.
+// Writes x to the caller's column-major array. It transposes a tile of rows at a time, which keeps both its reads and
+// its writes together.
 template <class T> struct Store {
   static constexpr int maxima = 0;
   static constexpr Index tile = 32;
@@ -126,13 +134,15 @@ template <class T> struct Store {
   Offset rows, columns, leading_dimension;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index t, Team team) const {
-    const Offset begin = Offset{t} * tile, end = begin + tile < rows ? begin + tile : rows;
+    const Offset begin = Offset{t} * tile;
+    const Offset end = begin + tile < rows ? begin + tile : rows;
     for (Offset c = 0; c < columns; ++c)
       for (Offset i = begin + team.lane; i < end; i += team.lanes)
         solution[i + c * leading_dimension] = conjugate_if(conjugated, x[i * columns + c]);
   }
 };
 
+// y = alpha u + beta y, with a pair of coefficients for each column.
 template <class T> struct Combine {
   static constexpr int maxima = 0;
   Coefficients<T> alpha, beta;
@@ -159,7 +169,8 @@ template <class T> struct PartialDots {
   Wide<T>* parts;
 
   template <class Team> FROND_HOST_DEVICE void operator()(Index part, Team team) const {
-    const Offset begin = part * run, end = begin + run < rows ? begin + run : rows;
+    const Offset begin = part * run;
+    const Offset end = begin + run < rows ? begin + run : rows;
     Wide<T> sums[Team::width] = {};
     for (Offset i = begin + team.lane; i < end; i += team.lanes)
       for (int c = 0; c < Team::width; ++c) {

@@ -117,7 +117,7 @@ template <class T> void Factors<T>::allocate() {
   constexpr std::size_t few_entries = 1 << 20;
   if (description().device == Device::cpu() && pattern_.columns.size() > few_entries && symbolic_.use_count() == 1)
     malloc_trim(0);
-  system_.set_order(tree(), spec().assembly_map);
+  system_.set_order(*symbolic_, spec().assembly_map);
   factorization_ = backend_.make_factorization(spec());
   if (comm_.size() > 1) assembly_map_.reset();
   setup_seconds_ += stopwatch.seconds();

@@ -171,12 +171,15 @@ template <class T> Array<T> RankSystem<T>::pick(const Array<Index>& wanted) {
 }
 
 // The local system keeps the rows in their order, and packs all their entries as the row parts of arrowheads.
-template <class T> void RankSystem<T>::set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) {
+template <class T>
+void RankSystem<T>::set_order(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map) {
+  const AssemblyTree& tree = symbolic.tree;
   const bool symmetric = comm_.from_first(assembly_map.starts.size() == tree.row_order.size() + 1);
   to_row_positions_ = Route<T>(comm_, rows_, rows_.scattered(tree.row_order.data()));
   to_column_positions_ = Route<T>(comm_, rows_, rows_.scattered(tree.column_order.data()));
-  own_order_.row_order = identity_permutation(pattern_.n, 1);
-  own_order_.column_order = own_order_.row_order;
+  own_order_ = {};
+  own_order_.tree.row_order = identity_permutation(pattern_.n, 1);
+  own_order_.tree.column_order = own_order_.tree.row_order;
   own_map_.starts.assign(symmetric ? 0 : pattern_.n, 0);
   own_map_.starts.insert(own_map_.starts.end(), pattern_.starts.begin(), pattern_.starts.end());
   own_map_.sources = identity_permutation(pattern_.entries(), 1);

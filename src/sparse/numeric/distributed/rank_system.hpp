@@ -24,7 +24,7 @@ template <class T> class RankSystem final : public System<T>, Values<T>, Ghosts<
   Offset bytes() const;
 
   Values<T>& values() override { return *this; }
-  void set_order(const AssemblyTree& tree, const AssemblyMap& assembly_map) override;
+  void set_order(const SymbolicFactorization& symbolic, const AssemblyMap& assembly_map) override;
   // Returns this rank's scaled entries, in the pattern's order.
   const T* pack(Method method, double shift) override { return local_->pack(method, shift); }
 
@@ -77,7 +77,7 @@ template <class T> class RankSystem final : public System<T>, Values<T>, Ghosts<
   Index ghost_rows_ = 0, ghost_entries_ = 0;
   Route<T> to_sources_, to_ghost_entries_, to_ghost_rows_, to_row_positions_, to_column_positions_;
   Route<double> to_ghost_scales_;
-  AssemblyTree own_order_;
+  SymbolicFactorization own_order_;
   AssemblyMap own_map_;
   Array<T> dealt_values_, sources_, right_hand_sides_, scratch_;
   Measures measures_{};

@@ -6,14 +6,14 @@
 namespace frond {
 
 // A stream with its own cuBLAS and cuSOLVER handles, each created on first use.
-class Lane {
+class LibraryStream {
  public:
-  explicit Lane(int urgency) : stream_(urgency) {}
+  explicit LibraryStream(int priority) : stream_(priority) {}
 
   const Stream& stream() const { return stream_; }
   cublasHandle_t blas();
   cusolverDnHandle_t solver();
-  // Device memory for work on this lane, good until the next call.
+  // Returns device memory for work on this stream, which is valid until the next call.
   void* workspace(std::size_t bytes);
 
  private:
