@@ -14,7 +14,7 @@ class FROND_EXPORT Analysis {
   template <class T>
   explicit Analysis(const MatrixView<T>& a, const Options& options = {}) : Analysis(of(Solver<T>(options), a)) {}
 
-  // On the ranks of an MPI communicator, with <frond/mpi.hpp>. This and factorize() are then collective.
+  // Analyzes on the ranks of an MPI communicator, with <frond/mpi.hpp>. This and factorize() are then collective.
   template <class Communicator, class T, class = decltype(&RanksOf<Communicator>::join)>
   Analysis(Communicator communicator, const MatrixView<T>& a, const Options& options = {})
       : Analysis(of(Solver<T>(communicator, options), a)) {}
@@ -31,14 +31,14 @@ class FROND_EXPORT Analysis {
     return solver;
   }
 
-  // The same for a matrix. If its pattern is another one, the solver makes an analysis of its own.
+  // Does the same for a matrix. If its pattern is another one, the solver makes an analysis of its own.
   template <class T> Solver<T> factorize(const MatrixView<T>& a) const {
     Solver<T> solver(*this);
     solver.factor(a);
     return solver;
   }
 
-  // The work and the memory of one factorization.
+  // Gives the work and the memory of one factorization.
   const Report& report() const;
   const Options& options() const;
 

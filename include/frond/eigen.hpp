@@ -41,7 +41,7 @@ class EigenSolver : public Eigen::SparseSolverBase<EigenSolver<Matrix, UpLo, kin
   }
   std::string lastErrorMessage() const { return failure_ ? failure_->what() : ""; }
 
-  // For the report, the inertia, transposed solves and the like.
+  // Gives Frond's solver, for the report, the inertia, transposed solves and the like.
   Solver<Scalar>& solver() { return solver_; }
 
   using Eigen::SparseSolverBase<EigenSolver>::_solve_impl;

@@ -15,7 +15,7 @@ enum class ErrorCode {
   inaccurate,             // the tolerance is out of reach
   out_of_memory,
   device_failure,
-  cancelled,  // by Options::progress
+  cancelled,  // Options::progress has stopped the call
 };
 
 // Every failure. The message names the cause in the caller's numbering, and the solver stays usable.

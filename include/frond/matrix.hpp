@@ -26,7 +26,7 @@ struct IndexArray {
 };
 
 struct Conventions {
-  int base = 0;  // of offsets and indices: 0 or 1
+  int base = 0;  // offsets and indices count from this: 0 or 1
   Storage storage = Storage::full;
 };
 
@@ -34,7 +34,7 @@ struct Conventions {
 struct PatternView {
   Format format = Format::csr;
   std::int64_t n = 0;
-  std::int64_t entries = 0;  // of triplets; compressed formats take the count from their last offset
+  std::int64_t entries = 0;  // the count of triplets; compressed formats take it from their last offset
   IndexArray outer;          // CSR and CSC: n + 1 offsets. Triplets: row indices.
   IndexArray inner;          // CSR and triplets: column indices. CSC: row indices.
   Conventions conventions;

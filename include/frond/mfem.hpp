@@ -6,7 +6,7 @@
 
 namespace frond {
 
-// For a finalized SparseMatrix, or a HypreParMatrix on its communicator. Arrays are read where MFEM's device has them.
+// A solver for a finalized SparseMatrix, or a HypreParMatrix on its communicator. Arrays are read where MFEM's device has them.
 // A failure throws frond::Error.
 class MfemSolver : public mfem::Solver {
  public:
@@ -18,13 +18,14 @@ class MfemSolver : public mfem::Solver {
   void Mult(const mfem::Vector& b, mfem::Vector& x) const override { solve(b, x, Operation::plain); }
   void MultTranspose(const mfem::Vector& b, mfem::Vector& x) const override { solve(b, x, Operation::transpose); }
 
-  // For the report, the inertia and the like.
+  // Gives Frond's solver, for the report, the inertia and the like.
   frond::Solver<mfem::real_t>& solver() { return solver_; }
 
  private:
   void factor(const mfem::Operator& a) {
     accepted_ = false;
-    height = a.Height(), width = a.Width();
+    height = a.Height();
+width = a.Width();
 #ifdef MFEM_USE_MPI
     const auto* parallel = dynamic_cast<const mfem::HypreParMatrix*>(&a);
     move_to(parallel ? parallel->GetComm() : MPI_COMM_NULL);
@@ -50,7 +51,8 @@ class MfemSolver : public mfem::Solver {
     int count = 1, likeness = MPI_UNEQUAL;
     if (communicator != MPI_COMM_NULL) MPI_Comm_size(communicator, &count);
     if (count == 1) {
-      if (members_) solver_ = frond::Solver<mfem::real_t>(options_), members_.reset();
+      if (members_) solver_ = frond::Solver<mfem::real_t>(options_);
+members_.reset();
       return;
     }
     const std::shared_ptr<MPI_Group> members(new MPI_Group(MPI_GROUP_NULL), free_group);

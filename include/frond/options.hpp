@@ -20,7 +20,7 @@ enum class OnSingular { automatic, project, perturb };
 struct Device {
   enum class Type { automatic, cpu, gpu };
   Type type = Type::automatic;
-  int index = -1;  // of the GPU; negative lets Frond choose
+  int index = -1;  // the number of the GPU; a negative one lets Frond choose
 
   static Device cpu() { return {Type::cpu}; }
   static Device gpu(int index = -1) { return {Type::gpu, index}; }
@@ -44,13 +44,13 @@ struct FROND_EXPORT Options {
   Device device;
   Ordering ordering = Ordering::automatic;
   int threads = 0;       // 0: as many as OpenMP offers the calling thread
-  double tolerance = 0;  // on the backward error; 0: 1e-13 in double precision, 1e-5 in single
+  double tolerance = 0;  // the backward error to reach; 0: 1e-13 in double precision, 1e-5 in single
   bool check = true;     // false: a solve only applies the factors
   OnSingular singular = OnSingular::automatic;
   Precision factor_precision = Precision::automatic;
   std::string dump;                          // a folder in which to write the latest system; empty for none
   std::int64_t device_memory_limit = 0;      // in bytes; 0: what is free
-  int block_size = 0;                        // of fronts that ranks share; 0: by the size of each
+  int block_size = 0;                        // the blocks of fronts that ranks share; 0: by each front's size
   Switch gpu_aware_mpi = Switch::automatic;  // whether MPI is given device buffers
 
   // For Ordering::given: the unknowns in the order of their elimination, in the matrix's index base.
@@ -71,8 +71,8 @@ struct FROND_EXPORT Options {
 };
 
 struct OptionInfo {
-  std::string name;      // for Options::set; the command's flag is --name
-  std::string variable;  // in the environment
+  std::string name;      // what Options::set takes; the command's flag is --name
+  std::string variable;  // its name in the environment
   std::string values;
   std::string help;
 };

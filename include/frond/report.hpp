@@ -38,13 +38,13 @@ template <class T> struct Determinant {
 // The latest analysis and factorization.
 struct Report {
   std::int64_t n = 0;
-  std::int64_t entries = 0;  // of A, both triangles
+  std::int64_t entries = 0;  // the entries of A in both triangles
   Kind kind = Kind::automatic;
   Method method = Method::lu;
   Ordering ordering = Ordering::automatic;
   Device device;
   std::string device_name;
-  int threads = 0;  // of each rank
+  int threads = 0;  // the threads of each rank
   int ranks = 1;
 
   std::int64_t fronts = 0;
@@ -56,7 +56,7 @@ struct Report {
   std::int64_t rank_bytes = 0;  // on several ranks, where those two are sums: the most that one needs of both
 
   double analyze_seconds = 0;
-  double factor_seconds = 0;  // of the latest factor() or refactor(), without any analysis
+  double factor_seconds = 0;  // the time of the latest factor() or refactor(), without any analysis
   double setup_seconds = 0;   // the part of that spent allocating factors and planning their work
 
   std::vector<std::string> steps;    // what the factors needed beyond scaling and pivoting inside blocks

@@ -22,7 +22,7 @@ FROND_EXPORT std::shared_ptr<const Ranks> ranks_of(int fortran_communicator);
 template <class T> class FROND_EXPORT Solver {
  public:
   explicit Solver(const Options& options = {});
-  // On the ranks of an MPI communicator, with <frond/mpi.hpp>.
+  // Makes a solver on the ranks of an MPI communicator, with <frond/mpi.hpp>.
   template <class Communicator, class = decltype(&RanksOf<Communicator>::join)>
   explicit Solver(Communicator communicator, const Options& options = {})
       : Solver(RanksOf<Communicator>::join(communicator).get(), options) {}
@@ -52,7 +52,7 @@ template <class T> class FROND_EXPORT Solver {
   std::int64_t rank_deficiency();
   // Fills rank_deficiency() columns with a basis of the solutions of op(A) v = 0. It is not orthogonal.
   void null_space(DenseView<T> basis, Operation operation = Operation::plain);
-  // For a Hermitian or real symmetric matrix, unless it was declared general.
+  // A must be Hermitian or real symmetric, and not declared general.
   Inertia inertia();
   Determinant<T> determinant();
   // An estimate, from below, of the condition number in the maximum norm. Infinite if A is singular.
@@ -71,10 +71,10 @@ template <class T> class FROND_EXPORT Solver {
                      Operation operation = Operation::plain);
 
   const Report& report() const;
-  // As it stands after the latest call; a factorization may change what the analysis chose.
+  // Gives the order and the fronts as they stand after the latest call; a factorization may change what the analysis chose.
   Structure structure() const;
 
-  // The same, with any pivots that were matched or delayed, for other solvers to start from. See <frond/analysis.hpp>.
+  // Gives the analysis, with any pivots that were matched or delayed, for other solvers to start from.
   Analysis analysis() const;
 
  private:

@@ -40,6 +40,12 @@ class DerivedCache {
     return made;
   }
 
+  // From now on, the values that it has last only while someone holds them. None may point into another.
+  void keep_only_what_is_used() const {
+    const std::scoped_lock lock(mutex_);
+    for (Entry& entry : entries_) entry.kept.reset();
+  }
+
  private:
   struct Entry {
     std::type_index type;

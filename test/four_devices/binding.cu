@@ -4,7 +4,7 @@
 #include "four_devices/layer.hpp"
 #include "misc/launch.hpp"
 #include "mpi/parts.hpp"
-#include "sparse/solver/gpu_module.hpp"
+#include "sparse/solver/gpu_loader.hpp"
 #include "support/device_copy.hpp"
 
 namespace frond::test {

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "misc/error.hpp"
-#include "sparse/solver/gpu_module.hpp"
+#include "sparse/solver/gpu_loader.hpp"
 
 namespace frond::test::layer {
 namespace {

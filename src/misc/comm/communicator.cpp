@@ -7,7 +7,7 @@ namespace frond {
 // An error on its way to all the ranks. It needs no memory, which may have run out.
 struct Communicator::Failure : std::exception {
   ErrorCode code{};
-  int rank = none;  // that threw it
+  int rank = none;  // the rank that threw it
   std::array<char, 1024> message{};
 
   void record(ErrorCode cause, int own_rank, const char* text) {

@@ -95,7 +95,8 @@ class Communicator {
     return value;
   }
 
-  // For work on whole arrays, which only the first rank has. It sends no message, and all the ranks get its result.
+  // Does work on whole arrays, which only the first rank has, and gives all the ranks its result. The work must send no
+  // message.
   template <class Work> auto on_first(const Work& work) const {
     using Result = decltype(work());
     if constexpr (std::is_void_v<Result>) {

@@ -8,7 +8,7 @@
 
 namespace frond {
 
-// For each peer, the own rows that are linked to rows of its, in an order that both know.
+// The rows of this rank that are linked to rows of each peer, in an order that both know.
 using Links = std::map<int, Array<Index>>;
 
 template <class T> class Route {
@@ -35,7 +35,7 @@ template <class T> class Route {
   Array<Index> own_[2];  // the links that stay on this rank
   Mailbox mailbox_;
   T* buffers_[2] = {};
-  Exchange exchanges_[2];  // that send from each end
+  Exchange exchanges_[2];  // the messages that leave each end
   Index width_ = 0;
 };
 

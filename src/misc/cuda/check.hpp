@@ -1,4 +1,4 @@
-// WarpGroup the status of a CUDA, cuBLAS or cuSOLVER call into an Error.
+// Turns the status of a CUDA, cuBLAS or cuSOLVER call into an Error.
 #pragma once
 
 #include <cublas_v2.h>

@@ -12,7 +12,7 @@ inline bool may_hide_null_pivot(const FactorStatus& status, double roundoff, Ind
 
 struct Probe {
   bool is_nonsingular = false;  // false proves nothing
-  double residual = HUGE_VAL;   // that the factors leave of a random right-hand side, relative to it
+  double residual = HUGE_VAL;   // what the factors leave of a random right-hand side, relative to it
 };
 
 // If A is singular within two roundoffs of its entries, with the left null vector u, then for any b and x

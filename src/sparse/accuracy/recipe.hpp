@@ -21,12 +21,12 @@ struct Recipe {
   bool gave_up_cholesky = false;  // the matrix was not definite, in spite of a positive diagonal
   bool single_precision = false;
 
-  std::shared_ptr<const Constraints> constraints;  // to be ordered after their unknowns; null for none
+  std::shared_ptr<const Constraints> constraints;  // rows to order after their unknowns, or null
   std::shared_ptr<const Matching> matching;        // null for none
   bool matching_moves_columns = false;
   bool matching_has_pairs = false;
   bool matching_is_fresh = false;                      // it was made from the present values
-  std::shared_ptr<const Array<double>> column_scales;  // from a matching or from a solution; null for none
+  std::shared_ptr<const Array<double>> column_scales;  // the scales that a matching or a solution gave, or null
   Units units = Units::of_matching;
 
   Pivoting pivoting = Pivoting::in_blocks;
@@ -38,12 +38,12 @@ struct Recipe {
 // What a solver has settled on for a pattern, from which others can start. It has no scalar type, and copying it
 // copies no array.
 struct SharedAnalysis {
-  std::shared_ptr<const OrderedTree> unmatched_tree;  // from the pattern alone; null if none was needed
+  std::shared_ptr<const OrderedTree> unmatched_tree;  // the tree of the pattern alone; null if none was needed
 
   // The members below count only if this is not null.
   std::shared_ptr<const SymbolicFactorization> symbolic;
   Recipe recipe;
-  std::optional<Scaling> scaling;  // that the recipe was made for; empty if there were no values
+  std::optional<Scaling> scaling;  // the scaling that the recipe was made for; empty if there were no values
   Offset matched_entries = 0;      // the entries of the factors when the matching was fresh
 };
 

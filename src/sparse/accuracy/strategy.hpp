@@ -43,7 +43,7 @@ template <class T> class Strategy {
   // Takes the first step of the escalation that applies, and factors again. Returns false if none is left.
   bool escalate();
 
-  // For when no step is left: factors again, with an equilibration that starts from these column scales.
+  // Factors again, with an equilibration that starts from these column scales. It is the resort when no step is left.
   void rescale(Array<double> column_scales);
 
   // Between these two the recipe and the factors may change. If solves stand for a fixed operator, the second brings
@@ -95,7 +95,7 @@ template <class T> class Strategy {
   bool for_gpu_;
 
   Recipe recipe_;
-  std::optional<Scaling> scaling_;  // that the recipe was made for
+  std::optional<Scaling> scaling_;  // the scaling that the recipe was made for
   std::optional<Checkpoint> checkpoint_;
   std::shared_ptr<const OrderedTree> unmatched_tree_;  // null until it is needed
   Regularization regularization_;

@@ -19,7 +19,7 @@ struct ValueFaults {
 // How the two triangles of a matrix are compared. A difference is roundoff if it is small in the equilibrated matrix.
 enum class Comparison {
   none,     // a matrix stored in full is taken to be neither symmetric nor Hermitian
-  entries,  // for a symmetry that the caller has declared
+  entries,  // entries are compared whole, for a symmetry that the caller has declared
   parts,    // a difference must also be small beside the real, or the imaginary, parts of its row and column
 };
 

@@ -1,7 +1,7 @@
-// The linear system as refinement and escalation see it: A and blocks of vectors, on the host or on a device.
+// The linear system as refinement and the queries see it: A and blocks of vectors, on the host or on a device.
 //
 // A block has at most solve_columns columns, interleaved. Blocks named x are in the caller's numbering and units.
-// Blocks named w are as the factors take and leave them: permuted and scaled, as right-hand sides before the sweeps and
+// Blocks named w are as the factors take and leave them: permuted and scaled, as right-hand sides before the triangular solves and
 // as solutions after them. Work may be asynchronous until a call returns something to the host.
 #pragma once
 
@@ -38,13 +38,13 @@ template <class T> struct Equations {
   double negligible_error = 0;  // a componentwise error under this may be overstated, up to this
 };
 
-// Of the latest load, unload and residual. Sizes are maximum norms in the equilibrated system.
+// What the latest load, unload and residual have measured. Sizes are maximum norms in the equilibrated system.
 struct Measures {
   PerColumn<double> b_fault;  // index_as_maximum of the first row that is not finite
   PerColumn<double> b_size;
   PerColumn<double> x_given_size;
   PerColumn<double> x_size;
-  PerColumn<double> x_given_change;  // of an unload that adds
+  PerColumn<double> x_given_change;  // the size of what an unload has added
   PerColumn<double> backward_error;  // infinite if x is not finite
   PerColumn<double> residual_size;
   PerColumn<double> componentwise_error;  // zero unless the equations ask for it

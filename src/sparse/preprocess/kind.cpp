@@ -54,8 +54,8 @@ namespace {
 // The upper triangle of a principal submatrix.
 struct Sample {
   Index n = 0;
-  Array<Index> entries;  // of the pattern
-  Array<Index> places;   // of those entries in a row-major array
+  Array<Index> entries;  // its entries in the pattern
+  Array<Index> places;   // where those entries go in a row-major array
 };
 
 Sample sample_around_a_row(const Pattern& pattern) {

@@ -25,7 +25,7 @@ struct BorderedPattern {
 
   Pattern pattern;
   std::vector<Index> unknowns;
-  Array<Index> place;             // of each row among the unknowns, or `none`
+  Array<Index> place;             // the place of each row among the unknowns, or `none`
   Array<Index> interior_sources;  // the entry of the whole for each value of the interior matrix; `none` for a one
 };
 

@@ -4,14 +4,13 @@
 #include <frond/error.hpp>
 #include <frond/options.hpp>
 
-#include "sparse/solver/gpu_module.hpp"
+#include "sparse/matrix/flop_guess.hpp"
+#include "sparse/solver/gpu_loader.hpp"
+#include "sparse/solver/work_model.hpp"
 
 namespace frond {
 
-// The flops of a Cholesky factorization after nested dissection, to within a factor of ten or so on a mesh, from how
-// fast the surface of a small ball in the graph grows with its volume.
-double guess_flops(const Pattern& pattern);
-// Its rows will then move, so the pattern as given tells nothing of the work, and ordering it would be wasted.
+// A matching moves the columns, so the pattern as given would tell nothing of the work, and ordering it would be wasted.
 bool is_likely_to_be_matched(const Pattern& pattern);
 
 // What it costs to move a solver to a GPU, if CUDA has yet to start and if it is running.

@@ -66,7 +66,7 @@ template <class T> class Driver {
   const Monitor& monitor() const { return monitor_; }
   const Report& report() const { return report_; }
   Backend<T>& backend() const { return engine_->backend(); }
-  // With Schur unknowns, on the first rank.
+  // Only the first rank has this, and only with Schur unknowns.
   const BorderedMatrix<T>& bordered() const { return *bordered_; }
 
  private:
@@ -90,7 +90,7 @@ template <class T> class Driver {
   const SingleRank alone_;
   const std::shared_ptr<const RankGroup> group_;  // null for one process
   const Options options_;
-  const int reported_threads_;  // of the first rank, if there are several
+  const int reported_threads_;  // the threads of the first rank, if there are several
   Monitor monitor_{options_};
   Dump<T> dump_{options_.dump, options_.stream};
   Report report_;

@@ -67,6 +67,7 @@ template <class T> std::unique_ptr<Engine<T>> Engine<T>::start(const EngineReque
     if (!is_analyzed) gpu->factorization_->strategy.adopt(ordered.analysis);
     if (gpu->analyze_on_gpu(choice)) return gpu;
   }
+  if (!is_analyzed) pattern.derived.keep_only_what_is_used();
   std::unique_ptr<Engine> host = on_host(ordered);
   host->is_pinned_ = true;
   return host;
@@ -76,6 +77,7 @@ template <class T>
 std::unique_ptr<Engine<T>> Engine<T>::start_on(std::unique_ptr<Backend<T>> backend, const EngineRequest<T>& request) {
   auto engine = std::make_unique<Engine>(std::move(backend), request);
   engine->is_pinned_ = true;
+  const auto inside = engine->enter();
   engine->analyze();
   return engine;
 }
@@ -104,7 +106,9 @@ std::unique_ptr<Engine<T>> Engine<T>::try_gpu(GivenValues<T> values, const Share
 
   is_pinned_ = true;  // should the move fail
   std::unique_ptr<Engine> gpu = traits ? start_on_gpu<T>(choice, {options_, context, values, analysis}) : nullptr;
-  return gpu && gpu->analyze_on_gpu(choice) ? std::move(gpu) : nullptr;
+  if (gpu && gpu->analyze_on_gpu(choice)) return gpu;
+  context.pattern.derived.keep_only_what_is_used();
+  return nullptr;
 }
 
 template <class T> bool Engine<T>::may_move_to_host(const Error& error) const {
@@ -114,8 +118,12 @@ template <class T> bool Engine<T>::may_move_to_host(const Error& error) const {
 
 template <class T> std::unique_ptr<Engine<T>> Engine<T>::move_to_host(GivenValues<T> values) {
   const Array<T> present = values ? Array<T>() : given_values();
-  std::unique_ptr<Engine> host =
-      on_host({options_, factorization_->context, values.value_or(present), factorization_->strategy.analysis()});
+  // The index arrays on the GPU go with this engine, unless others use them. A copy has none derived from it.
+  const SolverContext& context = factorization_->context;
+  SharedAnalysis analysis = factorization_->strategy.analysis();
+  if (analysis.symbolic) analysis.symbolic = std::make_shared<SymbolicFactorization>(*analysis.symbolic);
+  context.pattern.derived.keep_only_what_is_used();
+  std::unique_ptr<Engine> host = on_host({options_, context, values.value_or(present), analysis});
   host->is_pinned_ = true;
   return host;
 }
@@ -182,7 +190,6 @@ template <class T> void Engine<T>::read(std::span<const T> values) {
 }
 
 template <class T> void Engine<T>::analyze() {
-  const auto inside = enter();
   factorization_->strategy.analyze();
   factorization_->factors.description();
 }
@@ -203,7 +210,6 @@ template <class T> bool Engine<T>::analyze_on_gpu(const DeviceChoice& choice) {
 }
 
 template <class T> void Engine<T>::describe(Report& report) {
-  const auto inside = enter();
   const Strategy<T>& strategy = factorization_->strategy;
   const Report& description = factorization_->factors.description();
   report.kind = strategy.kind();

@@ -15,7 +15,7 @@ template <class T> struct EngineRequest {
   const Options& options;
   SolverContext context;
   GivenValues<T> values;
-  SharedAnalysis analysis;  // as far as one has been made
+  SharedAnalysis analysis;  // whatever has been analyzed already
 };
 
 // Each way to make one has it read the values, and analyze whatever the request has not.
@@ -44,7 +44,7 @@ template <class T> class Engine {
 
   void read(std::span<const T> values);
 
-  // Fills in what the recipe and the symbolic factorization decide: the method, the work and the memory.
+  // Fills in the method, the work and the memory, as the latest analysis or factorization has found them.
   void describe(Report& report);
 
   // The factorization is used while the result of this is held.
@@ -55,14 +55,14 @@ template <class T> class Engine {
  private:
   static std::unique_ptr<Engine> on_host(const EngineRequest<T>& request);
   std::unique_ptr<Engine> try_gpu(GivenValues<T> values, const SharedAnalysis& analysis);
-  void analyze();
+  void analyze();  // inside enter()
   bool analyze_on_gpu(const DeviceChoice& choice);
   WorkModel model(const DeviceChoice& choice);
   Array<T> given_values();
   void release() noexcept;
 
   const Options& options_;
-  bool is_pinned_ = false;  // to its back end, which was given or has no alternative
+  bool is_pinned_ = false;  // the back end was given, or has no alternative
   std::unique_ptr<Backend<T>> backend_;
   std::unique_ptr<CheckedFactorization<T>> factorization_;
 };

@@ -6,7 +6,7 @@
 #include "misc/parallel.hpp"
 #include "misc/threads.hpp"
 #include "sparse/matrix/pattern_checks.hpp"
-#include "sparse/solver/gpu_module.hpp"
+#include "sparse/solver/gpu_loader.hpp"
 
 namespace frond {
 

@@ -16,7 +16,7 @@ class Ranks {
  public:
   // Checks the options, and that all the ranks give the same `scalar_type`. Returns null if there is only one rank.
   virtual std::shared_ptr<const RankGroup> form_group(const Options& options, int scalar_type) const = 0;
-  // As frond::survey.
+  // Does the work of frond::survey.
   virtual std::vector<RankPlacement> survey(const Options& options) const = 0;
 
  protected:

@@ -20,9 +20,9 @@ struct SharedPattern {
   std::optional<BorderedPattern> bordered;
 
   Index n = 0;
-  Offset entries = 0;       // of the factored matrix, without padding
+  Offset entries = 0;       // the entries of the factored matrix, without padding
   Offset own_values = 0;    // how many of the values this rank's caller gives
-  int index_device = none;  // that held this rank's indices
+  int index_device = none;  // the device that held this rank's indices
 };
 
 struct AnalyzedPattern {

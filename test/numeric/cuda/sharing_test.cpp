@@ -10,7 +10,7 @@
 #include "numeric/cuda/analyzed_problem.hpp"
 #include "sparse/numeric/cuda/cuda_factorization.hpp"
 #include "sparse/numeric/symbolic_on.hpp"
-#include "sparse/solver/gpu_module.hpp"
+#include "sparse/solver/gpu_loader.hpp"
 #include "support/devices.hpp"
 
 namespace frond::test {

@@ -29,7 +29,7 @@ template <class T> struct Deflated {
 
   HostOperator<T> a;
   Basis<Wide<T>> left, right;                              // the stored null vectors
-  Index dropped = 0;                                       // how many pivots were
+  Index dropped = 0;                                       // the count of dropped pivots
   std::vector<Index> dropped_equations, dropped_unknowns;  // those of the dropped pivots, on the first rank
 
   Deflated adjoint() const { return {a.adjoint(), right, left, dropped, dropped_unknowns, dropped_equations}; }

@@ -90,7 +90,7 @@ template <class W> Share Parts::share(const HostVector<W>& vector, const HostVec
   Share worst;
   for (const bool given : {false, true}) {
     const std::vector<double>& weights = weights_[given];
-    const std::vector<double> units = largest(b, weights);  // which keep the squares in range
+    const std::vector<double> units = largest(b, weights);  // dividing by these keeps the squares in range
     std::vector<Sums> above(count_), below(count_);
     const auto add = [&](Sums& sums, std::size_t i, W entry) {
       const double size = ratio(modulus(entry) * weights[i], units[part_[i]]);

@@ -30,7 +30,7 @@ class Parts {
   template <class W>
   Doubt doubt(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r, double roundoff) const;
   template <class W> Share share(const HostVector<W>& vector, const HostVector<W>& b) const;
-  // For each row, the power of two near the size of b in its part, or zero if that is zero.
+  // Returns for each row the power of two near the size of b in its part, or zero if that is zero.
   template <class W> std::vector<double> sizes_of(const HostVector<W>& b) const;
 
   // The largest entry over all the parts, with each row counted by what it passes on.

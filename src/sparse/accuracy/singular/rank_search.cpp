@@ -97,7 +97,7 @@ template <class T> bool RankSearch<T>::is_empty(Index row) {
 }
 
 template <class T> bool RankSearch<T>::has_empty_row() {
-  entries();  // which all the ranks gather, though only the first has rows
+  entries();  // all the ranks take part in gathering them, though only the first has rows
   bool found = false;
   for (Index i = 0; i < pattern_.n && !found; ++i) found = is_empty(i);
   return comm_.on_any(found);

@@ -30,12 +30,12 @@ template <class T> class RankSearch {
   const Probe& probe();
   Rank inspect();
   Rank resolve();
-  // For when the strategy has no step left: factors again in other units. Returns false if that has been tried enough.
+  // Factors again in other units, when the strategy has no step left. Returns false if that has been tried enough.
   bool rescale_by_solution();
-  // For null vectors that have proved too inexact to solve with: the next resolve() drops their pivots. Returns false
+  // Has the next resolve() drop the pivots of null vectors that have proved too inexact to solve with. Returns false
   // if that has been tried.
   bool insist_on_dropping();
-  // For null vectors that are too many to store: factors A with a small shift, which projects on them in a few solves.
+  // Factors A with a small shift, which projects in a few solves on null vectors that are too many to store.
   void factor_with_shift();
   // Whether resolve() has failed on these values, and whether it had seen a null vector by then.
   bool has_given_up() const { return has_given_up_; }

@@ -13,7 +13,8 @@
 #include "sparse/numeric/low_precision_factors.hpp"
 #include "sparse/numeric/staged_factors.hpp"
 #include "sparse/numeric/system_on.hpp"
-#include "sparse/solver/device_choice.hpp"
+#include "sparse/matrix/flop_guess.hpp"
+#include "sparse/numeric/gpu_module.hpp"
 
 namespace frond {
 namespace {

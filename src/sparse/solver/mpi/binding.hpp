@@ -11,7 +11,7 @@ namespace frond {
 
 // Where a rank runs, and what it may take there.
 struct RankBinding {
-  Options options = Options::defaults();  // as RankGroup::options
+  Options options = Options::defaults();  // what RankGroup::options returns
   RankResources resources;
   int node_rank = 0, node_ranks = 1;
   RankPlacement place;  // without a GPU

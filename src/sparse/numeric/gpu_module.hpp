@@ -1,18 +1,25 @@
-// The CUDA back end is a module, loaded on first use, so that a CPU run does not pay for cuBLAS and cuSOLVER.
+// The interface of the GPU module, which holds the CUDA back end.
 #pragma once
 
 #include "misc/rank_placement.hpp"
 #include "sparse/numeric/backend.hpp"
-#include "sparse/solver/work_model.hpp"
 
 namespace frond {
 
+// What a GPU's driver says of it. The defaults are those of an A100.
+struct GpuTraits {
+  int processors = 108;
+  double hertz = 1.4e9;
+  int single_to_double = 2;  // how many times faster single precision is
+  double bytes_per_second = 1.5e12;
+};
+
 struct GpuRequest {
-  int device = none;  // for the default
+  int device = none;  // `none` leaves the choice to the module
   void* stream = nullptr;
   int threads = 1;
   Offset memory_limit = 0;
-  int node_rank = none;  // in the communicator, for a launcher that tells none
+  int node_rank = none;  // the rank within its node, for a launcher that tells none
 };
 
 class GpuModule {
@@ -21,12 +28,11 @@ class GpuModule {
   FROND_FOR_EACH_SCALAR(FROND_OPEN)
 #undef FROND_OPEN
 
-  // For a request that names no device. Creates no context.
+  // These three create no context. The first returns the GPU for a request that names none.
   virtual GpuChoice default_device(int node_rank) const = 0;
-  // The same, whichever device the application has set.
+  // Does the same, whichever device the application has set.
   virtual GpuChoice device_by_rank(int node_rank) const = 0;
 
-  // Creates no context.
   virtual GpuTraits traits(int device) const = 0;
 
   // Copies between a device and the host, after the work on the stream, and waits.
@@ -35,18 +41,6 @@ class GpuModule {
  protected:
   ~GpuModule() = default;
 };
-
-// Loads it.
-bool has_gpu_driver();
-// Throws a device failure if there is no module or no driver, or if a fork has left the GPU behind.
-const GpuModule& gpu_module();
-
-// Neither loads nor starts anything. `none` stands for host memory, and for no device set on the calling thread.
-int device_of(const void* data);
-int current_device();
-
-// Of the calling thread's device.
-DeviceState current_device_state();
 
 }  // namespace frond
 

@@ -1,4 +1,4 @@
-#include "sparse/solver/gpu_module.hpp"
+#include "sparse/solver/gpu_loader.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -36,13 +36,18 @@ const Driver* loaded_driver() {
     found = std::strstr(object->dlpi_name, "libcuda.so") != nullptr;
     return int(found);
   };
-  if (unsigned long long count = 0; !found) dl_iterate_phdr(look, &count), objects_seen = count;
+  if (!found) {
+unsigned long long count = 0;
+dl_iterate_phdr(look, &count);
+objects_seen = count;
+}
   if (!found) return nullptr;
   static const Driver driver = [] {
     void* library = dlopen(driver_name, RTLD_LAZY);
     Driver functions{};
     const auto find = [&]<class Function>(Function*& function, const char* name) {
-      return (function = reinterpret_cast<Function*>(dlsym(library, name))) != nullptr;
+      function = reinterpret_cast<Function*>(dlsym(library, name));
+return function != nullptr;
     };
     const bool is_whole = library && find(functions.start, "cuInit") &&
                           find(functions.get_pointer_attributes, "cuPointerGetAttributes") &&
