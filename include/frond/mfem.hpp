@@ -6,8 +6,8 @@
 
 namespace frond {
 
-// A solver for a finalized SparseMatrix, or a HypreParMatrix on its communicator. Arrays are read where MFEM's device has them.
-// A failure throws frond::Error.
+// A solver for a finalized SparseMatrix, or a HypreParMatrix on its communicator. Arrays are read where MFEM's device
+// has them. A failure throws frond::Error.
 class MfemSolver : public mfem::Solver {
  public:
   explicit MfemSolver(const Options& options = {}) : options_(options), solver_(options) {}
@@ -25,7 +25,7 @@ class MfemSolver : public mfem::Solver {
   void factor(const mfem::Operator& a) {
     accepted_ = false;
     height = a.Height();
-width = a.Width();
+    width = a.Width();
 #ifdef MFEM_USE_MPI
     const auto* parallel = dynamic_cast<const mfem::HypreParMatrix*>(&a);
     move_to(parallel ? parallel->GetComm() : MPI_COMM_NULL);
@@ -52,7 +52,7 @@ width = a.Width();
     if (communicator != MPI_COMM_NULL) MPI_Comm_size(communicator, &count);
     if (count == 1) {
       if (members_) solver_ = frond::Solver<mfem::real_t>(options_);
-members_.reset();
+      members_.reset();
       return;
     }
     const std::shared_ptr<MPI_Group> members(new MPI_Group(MPI_GROUP_NULL), free_group);

@@ -71,7 +71,8 @@ template <class T> class FROND_EXPORT Solver {
                      Operation operation = Operation::plain);
 
   const Report& report() const;
-  // Gives the order and the fronts as they stand after the latest call; a factorization may change what the analysis chose.
+  // Gives the order and the fronts as they stand after the latest call; a factorization may change what the analysis
+  // chose.
   Structure structure() const;
 
   // Gives the analysis, with any pivots that were matched or delayed, for other solvers to start from.

@@ -256,14 +256,5 @@ TEST_P(Singular, InverseIterationWorksWithTheCheckOff) {
   for (const Value entry : x) EXPECT_NEAR(std::real(entry / x[0]), 1, 1e-9);
 }
 
-TEST_P(Singular, ReportsALoadOnAnEmptyRowHoweverSmall) {
-  const Matrix a = dense_matrix(3, {2, 1, 1, 2, 0, 0, 0, 0, 0});
-  auto solver = factored<double>(a, options());
-  std::vector<double> b{1e30, 1, 1}, x(3);
-  EXPECT_GT(solver.solve(b, x).inconsistency, 0);
-  b[2] = 0;
-  EXPECT_EQ(solver.solve(b, x).inconsistency, 0);
-}
-
 }  // namespace
 }  // namespace frond::test

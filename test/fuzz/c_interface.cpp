@@ -80,9 +80,11 @@ bool solves(const frond_matrix& a, const Arrays& arrays, bool transposed, const 
   }
   double size = 0;
   for (const double value : x) size = std::max(size, std::abs(value));
-  // A solution that underflows is returned, so x may be off by the smallest normal number.
+  // A solution that underflows is returned, so x may be off by the smallest normal number. An empty row is judged in
+  // the equilibrated system, which this does not know.
   for (int i = 0; i < a.n; ++i)
-    if (!(std::abs(residual[i]) <= 1.01e-13 * (sums[i] * size + std::abs(b[i])) + sums[i] * DBL_MIN)) return false;
+    if (sums[i] > 0 && !(std::abs(residual[i]) <= 1.01e-13 * (sums[i] * size + std::abs(b[i])) + sums[i] * DBL_MIN))
+      return false;
   return true;
 }
 

@@ -1,8 +1,8 @@
 // The linear system as refinement and the queries see it: A and blocks of vectors, on the host or on a device.
 //
 // A block has at most solve_columns columns, interleaved. Blocks named x are in the caller's numbering and units.
-// Blocks named w are as the factors take and leave them: permuted and scaled, as right-hand sides before the triangular solves and
-// as solutions after them. Work may be asynchronous until a call returns something to the host.
+// Blocks named w are as the factors take and leave them: permuted and scaled, as right-hand sides before the triangular
+// solves and as solutions after them. Work may be asynchronous until a call returns something to the host.
 #pragma once
 
 #include <memory>

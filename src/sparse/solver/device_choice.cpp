@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace frond {
 
 bool is_likely_to_be_matched(const Pattern& pattern) {

@@ -10,7 +10,8 @@
 
 namespace frond {
 
-// A matching moves the columns, so the pattern as given would tell nothing of the work, and ordering it would be wasted.
+// A matching moves the columns, so the pattern as given would tell nothing of the work, and ordering it would be
+// wasted.
 bool is_likely_to_be_matched(const Pattern& pattern);
 
 // What it costs to move a solver to a GPU, if CUDA has yet to start and if it is running.

@@ -11,7 +11,8 @@ class GatheredPattern {
  public:
   GatheredPattern(const Communicator& comm, const PatternView& own, void* stream, int threads);
 
-  // Only the first rank has the whole. Its indices are as the ranks gave them, one rank after another, and have yet to be checked.
+  // Only the first rank has the whole. Its indices are as the ranks gave them, one rank after another, and have yet to
+  // be checked.
   const PatternView& view() const { return view_; }
   // How many of the entries are this rank's, or `none` for one process.
   Offset own_entries() const { return own_entries_; }

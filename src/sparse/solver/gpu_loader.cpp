@@ -37,17 +37,17 @@ const Driver* loaded_driver() {
     return int(found);
   };
   if (!found) {
-unsigned long long count = 0;
-dl_iterate_phdr(look, &count);
-objects_seen = count;
-}
+    unsigned long long count = 0;
+    dl_iterate_phdr(look, &count);
+    objects_seen = count;
+  }
   if (!found) return nullptr;
   static const Driver driver = [] {
     void* library = dlopen(driver_name, RTLD_LAZY);
     Driver functions{};
     const auto find = [&]<class Function>(Function*& function, const char* name) {
       function = reinterpret_cast<Function*>(dlsym(library, name));
-return function != nullptr;
+      return function != nullptr;
     };
     const bool is_whole = library && find(functions.start, "cuInit") &&
                           find(functions.get_pointer_attributes, "cuPointerGetAttributes") &&

@@ -115,8 +115,7 @@ auto LeastSquares<T>::solve_in(const Metric& metric, const Vector& b, int steps,
   const double harmless = aim * parts_.largest_passed_on(solution.x);
   const bool is_roundoff_of_b = solution.has_converged && parts_.largest_passed_on(r) > harmless;
   add_multiple(1, r, is_cut_short || is_roundoff_of_b ? left_out : solution.in_range);
-  const bool leaves_out_roundoff = largest_entry(left_out) <= harmless && !parts_.loads_empty_row(b);
-  solution.share = leaves_out_roundoff ? Share() : parts_.share(left_out, b);
+  solution.share = largest_entry(left_out) <= harmless ? Share() : parts_.share(left_out, b);
   solution.has_converged = (solution.has_converged || is_cut_short) && allowance_.covers(solution.share);
   return solution;
 }

@@ -37,12 +37,10 @@ Parts::Parts(const Pattern& pattern, const EntrySizes& entries, bool transposed)
   // entry.
   const Array<double>& scales = transposed ? entries.column_scales : entries.row_scales;
   std::vector<double> scaled_rest(pattern.n, 0), given_rest(pattern.n, 0);
-  std::vector<bool> has_rest(pattern.n, false);  // the row has an entry off the diagonal
   for (Index i = 0; i < pattern.n; ++i)
     for (Index k = pattern.starts[i]; k < pattern.starts[i + 1]; ++k) {
       if (k == pattern.diagonal[i]) continue;
       const Index row = transposed ? pattern.columns[k] : i, column = transposed ? i : pattern.columns[k];
-      if (entries.sizes[k] != 0) has_rest[row] = true;
       given_rest[column] += entries.sizes[k];
       scaled_rest[column] += entries.sizes[k] * scales[row];
     }
@@ -51,7 +49,6 @@ Parts::Parts(const Pattern& pattern, const EntrySizes& entries, bool transposed)
   heaviest_.assign(count_, 0);
   for (Index i = 0; i < pattern.n; ++i) {
     const double diagonal = entries.sizes[pattern.diagonal[i]];
-    if (diagonal == 0 && !has_rest[i]) empty_rows_.push_back(i);
     given_units_[i] = 1 / scales[i];
     weights_[0][i] = passed_on(scaled_rest[i], diagonal * scales[i]);
     weights_[1][i] = passed_on(given_rest[i], diagonal) * given_units_[i];

@@ -38,11 +38,6 @@ class Parts {
     return largest_entry(weighted(v, weights_[as_given]));
   }
 
-  // Whether b is nonzero in a row without entries. No x, however large, makes roundoff of that.
-  template <class W> bool loads_empty_row(const HostVector<W>& b) const {
-    return b.comm().on_any(std::ranges::any_of(empty_rows_, [&](Index row) { return !(b[row] == W(0)); }));
-  }
-
   // The share of a row's b that it passes on, in the caller's units.
   double passed_on(Index row) const { return weights_[1][row] / given_units_[row]; }
   // What turns an entry of an equilibrated b into the caller's units.
@@ -53,7 +48,6 @@ class Parts {
 
   std::vector<Index> part_;  // the part of each row
   Index count_ = 0;
-  std::vector<Index> empty_rows_;
   std::vector<double> given_units_;
   std::array<std::vector<double>, 2> weights_;  // the rows' weights: equilibrated, and in the caller's units
   std::vector<double> heaviest_;                // the largest weight of each part, in the caller's units

@@ -9,12 +9,12 @@
 #include "misc/cuda/device_executor.cuh"
 #include "misc/host_memory.hpp"
 #include "misc/threads.hpp"
+#include "sparse/matrix/flop_guess.hpp"
 #include "sparse/numeric/cuda/cuda_factorization.hpp"
+#include "sparse/numeric/gpu_module.hpp"
 #include "sparse/numeric/low_precision_factors.hpp"
 #include "sparse/numeric/staged_factors.hpp"
 #include "sparse/numeric/system_on.hpp"
-#include "sparse/matrix/flop_guess.hpp"
-#include "sparse/numeric/gpu_module.hpp"
 
 namespace frond {
 namespace {
