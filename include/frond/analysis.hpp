@@ -14,7 +14,8 @@ class FROND_EXPORT Analysis {
   template <class T>
   explicit Analysis(const MatrixView<T>& a, const Options& options = {}) : Analysis(of(Solver<T>(options), a)) {}
 
-  // Analyzes on the ranks of an MPI communicator, with <frond/mpi.hpp>. This and factorize() are then collective.
+  // Analyzes on the ranks of an MPI communicator, with <frond/mpi.hpp>. This and factorize() are then collective, so
+  // only one thread at a time may use the analysis.
   template <class Communicator, class T, class = decltype(&RanksOf<Communicator>::join)>
   Analysis(Communicator communicator, const MatrixView<T>& a, const Options& options = {})
       : Analysis(of(Solver<T>(communicator, options), a)) {}

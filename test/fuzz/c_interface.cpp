@@ -65,7 +65,8 @@ frond_matrix draw_matrix(Bytes& bytes, Arrays& arrays) {
   return a;
 }
 
-bool solves(const frond_matrix& a, const Arrays& arrays, bool transposed, const double* b, std::span<const double> x) {
+bool solves(const frond_matrix& a, const Arrays& arrays, bool transposed, const double* b, std::span<const double> x,
+            bool is_singular) {
   std::vector<long double> residual(b, b + a.n), sums(a.n, 0);
   const auto subtract = [&](int i, int j, long double value) {
     residual[i] -= value * x[j];
@@ -80,10 +81,14 @@ bool solves(const frond_matrix& a, const Arrays& arrays, bool transposed, const 
   }
   double size = 0;
   for (const double value : x) size = std::max(size, std::abs(value));
+  // A singular system may leave out roundoff of b as a whole.
+  double left_out = 0;
+  for (int i = 0; i < a.n && is_singular; ++i) left_out = std::max(left_out, 1e-13 * std::abs(b[i]));
   // A solution that underflows is returned, so x may be off by the smallest normal number. An empty row is judged in
   // the equilibrated system, which this does not know.
   for (int i = 0; i < a.n; ++i)
-    if (sums[i] > 0 && !(std::abs(residual[i]) <= 1.01e-13 * (sums[i] * size + std::abs(b[i])) + sums[i] * DBL_MIN))
+    if (sums[i] > 0 &&
+        !(std::abs(residual[i]) <= 1.01e-13 * (sums[i] * size + std::abs(b[i])) + sums[i] * DBL_MIN + left_out))
       return false;
   return true;
 }
@@ -96,7 +101,10 @@ void use_factors(Bytes& bytes, frond_solver* solver, const frond_matrix& a, cons
   if (frond_solve(solver, operation, 1, b.data(), a.n, x.data(), a.n) == FROND_SUCCESS) {
     double left_out = 0;
     frond_get_number(solver, "inconsistency", &left_out);
-    if (left_out > 0 ? left_out > 1e-4 : !solves(a, arrays, operation != FROND_PLAIN, b.data(), x)) std::abort();
+    std::int64_t deficiency = 0;
+    frond_get_rank_deficiency(solver, &deficiency);
+    if (left_out > 0 ? left_out > 1e-4 : !solves(a, arrays, operation != FROND_PLAIN, b.data(), x, deficiency > 0))
+      std::abort();
   }
   std::array<double, 4> results{};
   std::array<std::int64_t, 3> counts{};

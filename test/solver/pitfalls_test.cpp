@@ -1,7 +1,7 @@
 // Faults that users have met in other solvers, each cut down to a small case.
 #include <bit>
 
-#include "solver/systems.hpp"
+#include "accuracy/hard_matrices.hpp"
 #include "support/errors.hpp"
 
 namespace frond::test {
@@ -227,6 +227,26 @@ TEST_P(Pitfall, FactorsBeyond32BitCounts) {
   const Matrix small = dense_matrix(2, {2, 1, 1, 2});
   solver.factor(Arrays<double>(small).view());
   EXPECT_TRUE(solves(solver, small));
+}
+
+// A projection on the range may fail and be followed by another solve, which must still find b where it was.
+TEST_P(Pitfall, ASingularSystemIsSolvedInPlaceAsItIsApart) {
+  for (const int seed : {39, 54, 62, 66, 102}) {
+    Random random(seed, false);
+    const Matrix singular =
+        seed % 3 == 0 ? curl_curl_matrix(3 + seed % 2, random)
+                      : with_dependent_lines(grid_matrix(3, Kind::symmetric, random), 31, Kind::symmetric, random);
+    const Matrix a = Units(singular.n, Kind::symmetric, seed % 5 * 10, random)(singular);
+    const Vector solution = random.vector(a.n);
+    std::vector<double> b(a.n);
+    for (const Entry& entry : a.entries) b[entry.row] += (entry.value * solution[entry.column]).real();
+    for (double& value : b) value *= 1 + 1e-7 * random.real();
+
+    std::vector<double> apart(a.n), in_place = b;
+    factored<double>(a, options()).solve(b, apart);
+    factored<double>(a, options()).solve(in_place, in_place);
+    EXPECT_EQ(in_place, apart) << seed;
+  }
 }
 
 }  // namespace

@@ -19,9 +19,9 @@ template <class T> Offset TrailingWorkspace<T>::tile_size(const SharedFront<T>& 
 template <class T> void TrailingWorkspace<T>::reserve(const SharedFront<T>& front) {
   const Index columns = front.column_axis.size();
   front.operations->reserve_operands(Offset{front.row_axis.size()} + columns, update_depth(front.shape) + 1);
-  if (host_size(front) > operands_size) {
+  if (host_size(front) > capacity) {
     operands = front.operations->allocate_staging(host_size(front) * sizeof(T));
-    operands_size = host_size(front);
+    capacity = host_size(front);
   }
   frond::reserve(first_rows, columns);
   frond::reserve(bands, columns / trapezoid_grain + 1);
@@ -60,13 +60,14 @@ template <class T> void TrailingUpdate<T>::share_left(int side) const {
   }
 }
 
-// Each rank in a column of the grid broadcasts those of its left operand's blocks whose numbers that column owns.
+// Block row k of the panel is needed by the column of the grid that owns block column k. The rank there that holds it
+// as part of its left operand broadcasts it down that column.
 template <class T> void TrailingUpdate<T>::share_right(int side) const {
   const BlockCyclicAxis& row_axis = front_.row_axis;
   const BlockCyclicAxis& column_axis = front_.column_axis;
   const Index depth = steps_.size();
   const BlockDiagonal<T> d = front_.steps.d().from(steps_.begin);
-  T* const message = operands_ + front_.sides() * operands_size();
+  T* const message = operands_ + front_.sides() * side_size();
 
   for (int sender = 0; sender < row_axis.owners(); ++sender) {
     // Calls body(k, rows, place) on each block in the message, and returns the size of the message.

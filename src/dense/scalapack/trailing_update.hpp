@@ -1,4 +1,5 @@
 // The update of a shared front by some of its steps: side -= side(:, steps) * (other side(:, steps) * D)^T.
+// Side 0 is the lower triangle, which becomes L. Side 1, for LU only, is the transposed upper one, which becomes M.
 //
 // The columns of the steps are broadcast along the rows of the grid and then, transposed, along its columns (van de
 // Geijn and Watts, "SUMMA: scalable universal matrix multiplication algorithm"). Each rank then updates its own tiles.
@@ -20,12 +21,12 @@ template <class T> struct TrailingWorkspace {
   void reserve(const SharedFront<T>& front);
 
   std::shared_ptr<void> operands;
-  Offset operands_size = 0;
+  Offset capacity = 0;
   Array<Index> first_rows;
   Array<ColumnBand<T>> bands;
 };
 
-// Updates some block columns, from the diagonal down, by steps that split no pair.
+// Updates some block columns, from the diagonal down, by a range of pivots that splits no 2x2 pivot.
 template <class T> class TrailingUpdate {
  public:
   TrailingUpdate(const SharedFront<T>& front, TrailingWorkspace<T>& workspace, Range steps, Range blocks);
@@ -37,9 +38,9 @@ template <class T> class TrailingUpdate {
 
  private:
   // The operands of a side: its own rows, and the other side's rows for its own columns, times D.
-  Columns<T> left(int side) const { return {operands_ + side * operands_size(), rows_}; }
+  Columns<T> left(int side) const { return {operands_ + side * side_size(), rows_}; }
   Columns<T> right(int side) const { return {left(side).data + Offset{rows_} * steps_.size(), columns_}; }
-  Offset operands_size() const { return (Offset{rows_} + columns_) * steps_.size(); }
+  Offset side_size() const { return (Offset{rows_} + columns_) * steps_.size(); }
 
   void share_left(int side) const;
   void share_right(int side) const;

@@ -59,7 +59,7 @@ void Communicator::run_together(const std::function<void()>& work) const {
   fail(failure.code, failure.rank > 0 ? join("on rank ", failure.rank, ", ") : "", failure.message.data());
 }
 
-std::vector<Offset> Communicator::transpose(const std::vector<Offset>& counts) const {
+std::vector<Offset> Communicator::exchange_counts(const std::vector<Offset>& counts) const {
   std::vector<Offset> theirs(size_);
   agree();
   all_to_all(counts.data(), theirs.data());

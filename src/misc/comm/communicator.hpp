@@ -72,10 +72,10 @@ class Communicator {
     }
   }
 
-  // Returns if no rank has thrown. A rank that has to wait long leaves its cores to the others.
+  // Throws on all the ranks if any has thrown. A rank that has to wait long leaves its cores to the others.
   void agree() const { on_any(false); }
 
-  // The calls from here to transpose() agree first.
+  // The calls from here to exchange_counts() check for another rank's error, as agree() does.
 
   bool on_any(bool holds) const {
     if (size_ == 1) return holds;
@@ -124,9 +124,9 @@ class Communicator {
   }
 
   // Given what this rank has for each rank, returns what each has for this one.
-  std::vector<Offset> transpose(const std::vector<Offset>& counts) const;
+  std::vector<Offset> exchange_counts(const std::vector<Offset>& counts) const;
 
-  // The calls below do not agree. Their buffers may have any size.
+  // The calls below do not check for another rank's error. Their buffers may have any size.
 
   template <class U> void broadcast(U* data, Offset count, int root) const {
     broadcast_bytes(data, count * Offset(sizeof(U)), root);

@@ -63,7 +63,7 @@ void deal_bytes(const Communicator& comm, const std::function<std::span<const st
     sizes[rank] = std::ssize(bytes);
     sends.push_back({rank, bytes.data(), sizes[rank]});
   }
-  const Offset bytes = comm.transpose(sizes)[0];
+  const Offset bytes = comm.exchange_counts(sizes)[0];
   const Message receive{0, allocate(bytes), bytes};
   run_once(comm, sends, {&receive, 1});
 }

@@ -30,7 +30,7 @@ Links ask_owners(const Communicator& comm, const Partition& partition, std::span
     counts[peer] = std::ssize(items);
     sends.push_back({peer, items.data(), counts[peer] * Offset(sizeof(Index))});
   }
-  counts = comm.transpose(counts);
+  counts = comm.exchange_counts(counts);
   for (int peer = 0; peer < comm.size(); ++peer) {
     if (counts[peer] == 0) continue;
     sources[peer].resize(counts[peer]);

@@ -16,8 +16,8 @@ template <class T> __device__ T* dynamic_shared() {
   return reinterpret_cast<T*>(shared_bytes);
 }
 
-// Lets the next kernel of a graph start, and waits until those before this one have ended. What precedes the call may
-// read only data that no kernel of the graph writes.
+// Waits until the kernels before this one have ended, and lets the next one start. What precedes the call may read only
+// data that no kernel of the graph writes. Before compute capability 9.0 kernels do not overlap, and it does nothing.
 __device__ inline void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -25,7 +25,8 @@ __device__ inline void await_earlier_kernels() {
 #endif
 }
 
-// A barrier for one of several teams of warps. Its number is a constant, or the kernel would reserve all sixteen.
+// A barrier for one of several teams of warps. The recursion makes the barrier's number a compile-time constant,
+// without which the kernel would reserve all sixteen barriers.
 template <int teams> __device__ void synchronize_warps(int team, int warps) {
   if constexpr (teams > 1)
     if (team < teams - 1) return synchronize_warps<teams - 1>(team, warps);

@@ -7,10 +7,11 @@
 namespace frond {
 namespace {
 
-// Limits on a Doubt. Under the first a solution stands without a look at the rank; under the others, if only new
-// factors could tell the rank.
-template <class T> const double slight_doubt = std::pow(epsilon<T>, 0.625);
-template <class T> const double moderate_doubt = std::pow(epsilon<T>, 0.375);
+// Limits on how much of b a solution leaves it open to be outside the range of A. Under the slight bound, the solution
+// is accepted without finding the rank. Under both moderate ones, it is accepted if finding the rank would take new
+// factors.
+template <class T> const double slight_bound = std::pow(epsilon<T>, 0.625);
+template <class T> const double moderate_bound = std::pow(epsilon<T>, 0.375);
 template <class T> const double moderate_residual = std::sqrt(epsilon<T>) / 2;
 // Over this, the roundoff of the factors costs x so many of its digits that it is worth winning them back.
 constexpr double costly_roundoff = 1e-3;
@@ -21,7 +22,7 @@ template <class T>
 SolveReport CheckedSolve<T>::solve(DenseView<const T> b, DenseView<T> x, Operation operation, Offset first_column,
                                    SolveReport report) {
   const Offset count_before = factors_.count();
-  if (accepted_factorization_ != count_before) strategy_.end_detour();
+  if (accepted_factorization_ != count_before) strategy_.restore_plain_factors();
   has_shift_failed_ = false;
   for (Verdict verdict = Verdict::solve_again; verdict == Verdict::solve_again;) {
     const Goal wanted = settings_.check ? goal() : Goal();
@@ -44,13 +45,13 @@ SolveReport CheckedSolve<T>::solve(DenseView<const T> b, DenseView<T> x, Operati
   return report;
 }
 
-// A small normwise error gives an x as good as LAPACK's unless the pivots or the scales are graded. Then each row must
-// be right beside its own terms. The worst of many rows overstates the harm, so they are allowed more.
+// A small normwise error gives an x as good as LAPACK's unless the pivots or the scales are graded. Then the
+// componentwise backward error must be small too. The worst of many rows overstates the harm, so they are allowed more.
 template <class T> Goal CheckedSolve<T>::goal() {
   const FactorStatus& status = factors_.status();
   const bool is_graded =
       factors_.method() != Method::cholesky && (status.smallest_pivot < 1e-3 || status.growth > 1e3 ||
-                                                rank_.scale_spread() > 1e3 || strategy_.recipe().column_scales);
+                                                rank_search_.scale_spread() > 1e3 || strategy_.recipe().column_scales);
   if (!is_graded) return {settings_.tolerance};
   const double roundoffs = std::max(std::sqrt(factors_.n()), 4.0),
                usual_tolerance = default_tolerance(std::is_same_v<Real<T>, float>);
@@ -70,9 +71,9 @@ void CheckedSolve<T>::require_finite(const Measures& measures, Index columns, Of
 // A null pivot that roundoff has hidden shows as a huge x, unless a larger b elsewhere hides that too.
 template <class T> bool CheckedSolve<T>::may_be_singular() {
   if (settings_.singular == OnSingular::perturb) return false;
-  if (factors_.shift() > 0 || rank_.was_rescaled()) return true;
+  if (factors_.shift() > 0 || rank_search_.was_rescaled()) return true;
   const bool is_huge = !(refinement_.accuracy().amplification * std::sqrt(epsilon<T>) < 1);
-  return (is_huge || rank_.has_suspect_pivots()) && !rank_.probe().is_nonsingular;
+  return (is_huge || rank_search_.has_suspect_pivots()) && !rank_search_.probe().is_nonsingular;
 }
 
 template <class T> auto CheckedSolve<T>::judge_as_nonsingular() -> Verdict {
@@ -81,67 +82,68 @@ template <class T> auto CheckedSolve<T>::judge_as_nonsingular() -> Verdict {
   const bool is_perturbed = settings_.singular == OnSingular::perturb && strategy_.has_replaced_pivots();
   if (is_perturbed && refinement_.accuracy().equilibrated_error <= settings_.tolerance) return accept();
   const bool is_at_roundoff = !meets_tolerance() && refinement_.accuracy().backward_error <= epsilon<T>;
-  if (!is_at_roundoff && (strategy_.escalate() || rank_.rescale_by_solution())) return Verdict::solve_again;
+  if (!is_at_roundoff && (strategy_.escalate() || rank_search_.rescale_by_solution())) return Verdict::solve_again;
   if (meets_tolerance()) return accept();
   refuse_inaccurate();
 }
 
 template <class T>
 auto CheckedSolve<T>::judge_as_suspect(const Equations<T>& equations, DenseView<T> x, SolveReport& report) -> Verdict {
-  SingularBlock<T> block(system_, factors_, rank_, refinement_, equations);
-  const auto [residual, doubt] = block.doubt();
+  SingularBlock<T> block(system_, factors_, rank_search_, refinement_, equations);
+  const auto [residual, bound] = block.inconsistency_bound();
   const bool is_shifted = factors_.shift() > 0;
 
   // 1. The solution itself shows that b is in the range. A multigrid cycle, which asks for a projection, also needs it
   // free of the null vectors that roundoff adds.
   const bool projects = settings_.singular == OnSingular::project;
-  if (is_accurate() && doubt <= (projects ? 1000 * epsilon<T> : slight_doubt<T>)) {
-    // A stiff island in a soft medium is held by less than the roundoff of the factors, and no residual shows its
-    // error.
+  if (is_accurate() && bound <= (projects ? 1000 * epsilon<T> : slight_bound<T>)) {
+    // With a high contrast, the smallest eigenvalue can lie under the roundoff of the factors, and no residual then
+    // shows the error.
     if (has_high_contrast()) refinement_.polish_by_descent(costly_roundoff, report);
     return judge_as_nonsingular();
   }
 
   // 2. These factors show the rank.
-  const Rank rank = is_shifted ? Rank::too_many_hidden : rank_.inspect();
-  if (rank == Rank::deficient) return judge_as_singular(block, equations.operation, x, report);
-  if (rank == Rank::full) {
-    // Flow into a closed box has an exact solution, whose pressure is large enough to push back the inflow's penalty.
-    if (const double miss = rank_.was_rescaled() ? block.miss_of_penalties(pattern_) : 0;
-        miss > rank_.allowance().as_given)
+  const RankVerdict rank = is_shifted ? RankVerdict::too_many_hidden : rank_search_.inspect();
+  if (rank == RankVerdict::deficient) return judge_as_singular(block, equations.operation, x, report);
+  if (rank == RankVerdict::full) {
+    // A matrix that is nonsingular only because its penalties are finite has a solution that violates the prescribed
+    // values, as for flow into a closed box. It is refused.
+    if (const double miss = rank_search_.was_rescaled() ? block.miss_of_penalties(pattern_) : 0;
+        miss > rank_search_.allowance().as_given)
       fail(ErrorCode::singular,
-           "the matrix is singular but for the give in its penalties, and the system has no solution that keeps them: "
+           "the matrix would be singular if its penalties were exact, and the system has no solution that keeps them: "
            "a prescribed value is missed by ",
            miss, " of itself");
-    if (doubt > costly_roundoff && meets_tolerance()) refinement_.polish(costly_roundoff, report);
+    if (bound > costly_roundoff && meets_tolerance()) refinement_.polish(costly_roundoff, report);
     return judge_as_nonsingular();
   }
 
   // 3. They do not, but the solution is so good that it does not matter.
-  const bool is_good = rank_.is_known_singular() ? meets_tolerance() : is_accurate();
-  if (is_good && factors_.symmetric() && doubt <= moderate_doubt<T> && residual <= moderate_residual<T>)
+  const bool is_good = rank_search_.is_known_singular() ? meets_tolerance() : is_accurate();
+  if (is_good && factors_.symmetric() && bound <= moderate_bound<T> && residual <= moderate_residual<T>)
     return accept();
 
   // 4. A shift projects on many null vectors without counting them.
   if (is_shifted) return judge_as_singular(block, equations.operation, x, report);
-  if (rank == Rank::too_many_hidden && factors_.symmetric() && !has_shift_failed_) {
-    rank_.factor_with_shift();
+  if (rank == RankVerdict::too_many_hidden && factors_.symmetric() && !has_shift_failed_) {
+    rank_search_.factor_with_shift();
     return Verdict::solve_again;
   }
 
   // 5. Other factors may show the rank.
-  if (!rank_.has_given_up()) {
-    if (rank_.resolve() == Rank::unclear) strategy_.end_detour();
+  if (!rank_search_.has_given_up()) {
+    if (rank_search_.resolve() == RankVerdict::unclear) strategy_.restore_plain_factors();
     return Verdict::solve_again;
   }
 
   // 6. None do, and only the solution can show that b is near enough to the range.
   const double allowed = RankSearch<T>::usual_allowance.as_given;
-  if (meets_tolerance() && doubt <= allowed) return accept();
-  if (doubt <= allowed || (!rank_.is_known_singular() && !meets_tolerance())) refuse_inaccurate();
-  if (!rank_.is_known_singular())
+  if (meets_tolerance() && bound <= allowed) return accept();
+  if (bound <= allowed || (!rank_search_.is_known_singular() && !meets_tolerance())) refuse_inaccurate();
+  if (!rank_search_.is_known_singular())
     fail(ErrorCode::inaccurate, "no factors are accurate enough to show whether the matrix is singular");
-  fail(ErrorCode::singular, "the matrix is singular, with no gap that shows its rank, and up to ", std::min(doubt, 1.0),
+  fail(ErrorCode::singular, "the matrix is singular, with no gap that shows its rank, and up to ", std::min(bound, 1.0),
        " of the right-hand side is outside its range");
 }
 
@@ -159,15 +161,15 @@ auto CheckedSolve<T>::judge_as_singular(SingularBlock<T>& block, Operation opera
   // A shift takes the smallest eigenvalues for zeros, so only the null vectors themselves can refuse.
   if (is_shifted) {
     has_shift_failed_ = true;
-    if (rank_.resolve() == Rank::unclear) strategy_.end_detour();
+    if (rank_search_.resolve() == RankVerdict::unclear) strategy_.restore_plain_factors();
     return Verdict::solve_again;
   }
   if (!projection.is_allowed) refuse_inconsistent(projection.share);
-  if (!rank_.least_squares(operation).stores_null_vectors() && !has_shift_failed_) {
-    rank_.factor_with_shift();
+  if (!rank_search_.least_squares(operation).stores_null_vectors() && !has_shift_failed_) {
+    rank_search_.factor_with_shift();
     return Verdict::solve_again;
   }
-  if (rank_.insist_on_dropping() || strategy_.escalate()) return Verdict::solve_again;
+  if (rank_search_.insist_on_dropping() || strategy_.escalate()) return Verdict::solve_again;
   if (!meets_tolerance() || settings_.singular == OnSingular::project) refuse_inaccurate();
   return accept();
 }
@@ -176,7 +178,7 @@ template <class T> bool CheckedSolve<T>::has_high_contrast() {
   const Recipe& recipe = strategy_.recipe();
   const bool should_be_definite = recipe.kind == Kind::positive_definite || recipe.gave_up_cholesky;
   return should_be_definite && factors_.status().null == 0 && factors_.shift() == 0 &&
-         rank_.scale_spread() > std::pow(epsilon<T>, -0.625);
+         rank_search_.scale_spread() > std::pow(epsilon<T>, -0.625);
 }
 
 template <class T> auto CheckedSolve<T>::accept() -> Verdict {
@@ -195,7 +197,7 @@ template <class T> bool CheckedSolve<T>::is_accurate() const {
 }
 
 template <class T> void CheckedSolve<T>::refuse_inaccurate() const {
-  if (strategy_.has_grown(0.7)) strategy_.refuse_growth();
+  if (strategy_.has_grown()) strategy_.refuse_growth();
   const double error = refinement_.accuracy().backward_error;
   if (error == HUGE_VAL) fail(ErrorCode::inaccurate, "the solution overflows");
   if (meets_tolerance())
@@ -206,9 +208,9 @@ template <class T> void CheckedSolve<T>::refuse_inaccurate() const {
 template <class T> void CheckedSolve<T>::refuse_inconsistent(Share share) const {
   const Recipe& recipe = strategy_.recipe();
   const Index row = recipe.matching_is_fresh && recipe.matching ? recipe.matching->unmatched_row : none;
-  const bool is_over_as_given = share.as_given > rank_.allowance().as_given;
+  const bool is_over_as_given = share.as_given > rank_search_.allowance().as_given;
   fail(ErrorCode::singular, "the matrix is ", row != none ? "structurally " : "", "singular (rank deficiency ",
-       rank_.deficiency(),
+       rank_search_.deficiency(),
        row != none ? join("; no column is left for a pivot in row ", row + pattern_.conventions.base) : "",
        "), and the system has no solution: at least ", is_over_as_given ? share.as_given : share.at_worst,
        " of the right-hand side is outside the range. The option singular=project leaves that part out");

@@ -16,7 +16,7 @@ template <class T> class CheckedSolve {
       : system_(system),
         factors_(factors),
         strategy_(strategy),
-        rank_(rank),
+        rank_search_(rank),
         pattern_(context.pattern),
         settings_(context.settings),
         refinement_(system, factors) {}
@@ -50,7 +50,7 @@ template <class T> class CheckedSolve {
   System<T>& system_;
   Factors<T>& factors_;
   Strategy<T>& strategy_;
-  RankSearch<T>& rank_;
+  RankSearch<T>& rank_search_;
   const Pattern& pattern_;
   const Settings& settings_;
   Refinement<T> refinement_;

@@ -16,17 +16,24 @@ template <class T> T* Refinement<T>::reserve(Workspace& workspace) {
   return workspace.block.get();
 }
 
+namespace {
+
+template <class T> bool overlap(const RightHandSides<T>& b, DenseView<T> solution) {
+  const auto ends_before = [&](const T* first, Offset leading_dimension, const T* other) {
+    return std::less_equal<const T*>()(first + (solution.columns - 1) * leading_dimension + solution.rows, other);
+  };
+  return b.data && !ends_before(b.data, b.leading_dimension, solution.data) &&
+         !ends_before(solution.data, solution.leading_dimension, b.data);
+}
+
+}  // namespace
+
 template <class T> void Refinement<T>::adopt(const Equations<T>& equations, DenseView<T> solution) {
   equations_ = equations;
   solution_ = solution;
   // One column of the caller's is a block like x as it stands. Several are at least room for w, until they are stored.
   const RightHandSides<T>& b = equations.b;
-  const auto ends_before = [&](const T* first, Offset leading_dimension, const T* other) {
-    return std::less_equal<const T*>()(first + (solution.columns - 1) * leading_dimension + solution.rows, other);
-  };
-  const bool apart = !b.data || ends_before(b.data, b.leading_dimension, solution.data) ||
-                     ends_before(solution.data, solution.leading_dimension, b.data);
-  T* lent = apart ? system_.as_block(solution) : nullptr;
+  T* lent = is_in_place_ ? nullptr : system_.as_block(solution);
   constexpr std::uintptr_t cache_line = 64;
   x_ = lent && solution.columns == 1 && !b.conjugated ? lent : reserve(own_x_);
   w_ =
@@ -39,6 +46,7 @@ template <class T> void Refinement<T>::store() {
 
 template <class T>
 const Measures& Refinement<T>::start(const Equations<T>& equations, DenseView<T> solution, bool measured) {
+  is_in_place_ = overlap(equations.b, solution);
   adopt(equations, solution);
   system_.load(equations_, w_);
   factors_.apply(equations_, w_);

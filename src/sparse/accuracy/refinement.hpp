@@ -73,6 +73,9 @@ template <class T> class Refinement {
   DenseView<T> solution_{nullptr, 0};
   Workspace own_x_, own_w_;
   T *x_ = nullptr, *w_ = nullptr;  // one of them is in the solution's memory where it can be
+  // The solution overlaps the b that start() was given, which a later start() may read again. So nothing is written
+  // there before store(), even after start_from() has put another b in its place.
+  bool is_in_place_ = false;
   Measures measures_{};
   Accuracy accuracy_;
   bool has_residual_ = false;      // w holds the residual of x

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <random>
+#include <utility>
 
 #include "misc/error.hpp"
 #include "sparse/preprocess/kind.hpp"
@@ -25,7 +26,8 @@ Comparison comparison_for(Kind declared) {
                                        : Comparison::entries;
 }
 
-// Growth that no threshold stops builds up along a chain of pivots. Dissection cuts such chains, and this mixes them.
+// Shuffles the pivots of each front. That breaks up the chains of pivots along which growth builds up in spite of any
+// threshold.
 void shuffle_fronts(AssemblyTree& tree) {
   for (Array<Index>* order : {&tree.row_order, &tree.column_order}) {
     std::minstd_rand bits;
@@ -69,44 +71,44 @@ template <class T> SharedAnalysis Strategy<T>::analysis() const {
 }
 
 // The escalation, in order. Cholesky is stable, so only the first step applies to it.
-template <class T> bool Strategy<T>::take_next_step() {
+template <class T> bool Strategy<T>::take_next_escalation() {
   using enum Pivoting;
   static constexpr std::array steps{
       // Factors in full precision.
-      Step{[](const Strategy& s) { return s.recipe_.single_precision; },
-           [](Strategy& s) { s.recipe_.single_precision = false; }},
+      Escalation{[](const Strategy& s) { return s.recipe_.single_precision; },
+                 [](Strategy& s) { s.recipe_.single_precision = false; }},
       // A matching of the present values. One that moves no column would change too little by itself.
-      Step{[](const Strategy& s) { return !s.recipe_.matching_is_fresh; },
-           [](Strategy& s) {
-             s.match(s.values_.sizes());
-             if (!s.recipe_.matching_moves_columns) s.recipe_.pivoting = std::max(s.recipe_.pivoting, in_fronts);
-           }},
+      Escalation{[](const Strategy& s) { return !s.recipe_.matching_is_fresh; },
+                 [](Strategy& s) {
+                   s.match(s.values_.sizes());
+                   if (!s.recipe_.matching_moves_columns) s.recipe_.pivoting = std::max(s.recipe_.pivoting, in_fronts);
+                 }},
       // Pivots from whole fronts, with delays.
-      Step{[](const Strategy& s) { return s.recipe_.pivoting < in_fronts; },
-           [](Strategy& s) { s.recipe_.pivoting = in_fronts; }},
+      Escalation{[](const Strategy& s) { return s.recipe_.pivoting < in_fronts; },
+                 [](Strategy& s) { s.recipe_.pivoting = in_fronts; }},
       // Pivots chosen as LAPACK would, by the caller's units. A matching can make tiny entries look like good pivots.
-      Step{[](const Strategy& s) { return s.recipe_.units == Units::of_matching; },
-           [](Strategy& s) { s.start_scaling_from(Units::of_caller); }},
-      // Pivots under a roundoff are taken at their word: in a graded matrix they can be exact.
-      Step{[](const Strategy& s) { return s.has_replaced_pivots() && !s.recipe_.keeps_tiny_pivots; },
-           [](Strategy& s) { s.recipe_.keeps_tiny_pivots = true; }},
+      Escalation{[](const Strategy& s) { return s.recipe_.units == Units::of_matching; },
+                 [](Strategy& s) { s.start_scaling_from(Units::of_caller); }},
+      // Pivots under a roundoff are kept, not replaced: in a graded matrix they can be exact.
+      Escalation{[](const Strategy& s) { return s.has_replaced_pivots() && !s.recipe_.keeps_tiny_pivots; },
+                 [](Strategy& s) { s.recipe_.keeps_tiny_pivots = true; }},
       // A strict threshold, which delays many pivots.
-      Step{[](const Strategy& s) { return s.recipe_.pivoting < strictly_in_fronts; },
-           [](Strategy& s) { s.recipe_.pivoting = strictly_in_fronts; }},
+      Escalation{[](const Strategy& s) { return s.recipe_.pivoting < strictly_in_fronts; },
+                 [](Strategy& s) { s.recipe_.pivoting = strictly_in_fronts; }},
       // The same in the units of the matching, since the caller's have not helped.
-      Step{[](const Strategy& s) { return s.recipe_.units == Units::of_caller; },
-           [](Strategy& s) { s.start_scaling_from(Units::of_matching_again); }},
+      Escalation{[](const Strategy& s) { return s.recipe_.units == Units::of_caller; },
+                 [](Strategy& s) { s.start_scaling_from(Units::of_matching_again); }},
       // Another ordering, against growth that remains.
-      Step{[](const Strategy& s) {
-             return s.recipe_.pivoting < in_shuffled_fronts && !(s.factors_.status().growth < 1e3);
-           },
-           [](Strategy& s) {
-             s.recipe_.pivoting = in_shuffled_fronts;
-             s.is_analyzed_ = false;
-           }},
+      Escalation{[](const Strategy& s) {
+                   return s.recipe_.pivoting < in_shuffled_fronts && !(s.factors_.status().growth < 1e3);
+                 },
+                 [](Strategy& s) {
+                   s.recipe_.pivoting = in_shuffled_fronts;
+                   s.is_analyzed_ = false;
+                 }},
   };
   const auto end = recipe_.kind == Kind::positive_definite ? steps.begin() + 1 : steps.end();
-  const auto next = std::find_if(steps.begin(), end, [&](const Step& step) { return step.applies(*this); });
+  const auto next = std::find_if(steps.begin(), end, [&](const Escalation& step) { return step.applies(*this); });
   if (next == end) return false;
   is_factored_ = false;
   next->take(*this);
@@ -114,7 +116,7 @@ template <class T> bool Strategy<T>::take_next_step() {
 }
 
 template <class T> bool Strategy<T>::escalate() {
-  if (!take_next_step()) return false;
+  if (!take_next_escalation()) return false;
   factor(regularization_);
   return true;
 }
@@ -141,13 +143,21 @@ template <class T> void Strategy<T>::read(const T* values) {
 
   const ValueFaults faults = values_.read(values, comparison_for(settings_.kind));
   const Kind kind = comm_.on_first([&] { return find_kind(pattern_, faults, settings_.kind, is_complex<T>); });
-  constexpr Index worth_a_sample = 5000;
-  const bool takes_sample = !has_read_values_ && factors_.n() >= worth_a_sample;
-  has_read_values_ = true;
-  recipe_.gave_up_cholesky = kind == Kind::positive_definite && settings_.kind == Kind::automatic &&
-                             (was_indefinite || (takes_sample && sample_is_indefinite(comm_, pattern_, values_)));
+  const bool is_first_read = !std::exchange(has_read_values_, true);
+  recipe_.gave_up_cholesky =
+      kind == Kind::positive_definite && settings_.kind == Kind::automatic &&
+      (was_indefinite || (is_first_read && is_worth_a_sample() && sample_is_indefinite(comm_, pattern_, values_)));
   recipe_.kind = recipe_.gave_up_cholesky ? indefinite_kind<T> : kind;
   scale();
+}
+
+// Whether a Cholesky factorization that fails would cost much more than a sample that shows the matrix indefinite.
+template <class T> bool Strategy<T>::is_worth_a_sample() const {
+  constexpr Index few_rows = 5000;
+  if (factors_.n() < few_rows) return false;
+  if (!scaling_) return true;
+  // With an adopted analysis there is no ordering to hide the sample's half millisecond, and the work is known.
+  return factors_.flops() > (for_gpu_ ? 1e11 : 3e9);
 }
 
 template <class T> void Strategy<T>::scale() {
@@ -271,10 +281,10 @@ template <class T> void Strategy<T>::factor(Regularization regularization) {
   if (dropped_size() > 0 && recipe_.kind == Kind::positive_definite) give_up_cholesky();
   // Without the check no solve would notice growth, or that single precision has lost a pivot.
   const auto is_useless = [&] {
-    return has_grown(settings_.check ? 0.7 : 0.5) || (recipe_.single_precision && has_replaced_pivots());
+    return has_grown(settings_.check ? most_digits : 0.5) || (recipe_.single_precision && has_replaced_pivots());
   };
   do factor_by_recipe();
-  while (is_useless() && take_next_step());
+  while (is_useless() && take_next_escalation());
   if (!(factors_.status().growth < HUGE_VAL)) refuse_growth();
   if (!checkpoint_ && regularization == Regularization()) {
     plain_status_ = factors_.status();
@@ -345,16 +355,16 @@ template <class T> void Strategy<T>::delay_failed_pivots(std::vector<Index>& dis
     delays[step] = distance;
   }
   recipe_.delayed_pivots += comm_.from_first(newly_delayed);
-  is_analyzed_ = false;  // should memory run out
+  is_analyzed_ = false;  // this stays false if a call below throws
   factors_.set_tree([&] { return delay_pivots(factors_.tree(), pivots.rows, pivots.columns, delays); });
   is_analyzed_ = true;
 }
 
-template <class T> void Strategy<T>::begin_detour() {
+template <class T> void Strategy<T>::save_checkpoint_if_fixed() {
   if (settings_.is_fixed_operator() && !checkpoint_) checkpoint_ = Checkpoint{recipe_, factors_.symbolic()};
 }
 
-template <class T> void Strategy<T>::end_detour() {
+template <class T> void Strategy<T>::restore_plain_factors() {
   if (!checkpoint_ && regularization_ == Regularization()) return;
   is_factored_ = false;
   if (checkpoint_) {
@@ -365,7 +375,7 @@ template <class T> void Strategy<T>::end_detour() {
 }
 
 template <class T> void Strategy<T>::restore_checkpoint() {
-  is_analyzed_ = false;  // should memory run out
+  is_analyzed_ = false;  // this stays false if a call below throws
   recipe_ = checkpoint_->recipe;
   scaling_ = scaling_for(recipe_.kind);
   seed_scales();

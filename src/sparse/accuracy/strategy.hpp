@@ -46,10 +46,12 @@ template <class T> class Strategy {
   // Factors again, with an equilibration that starts from these column scales. It is the resort when no step is left.
   void rescale(Array<double> column_scales);
 
-  // Between these two the recipe and the factors may change. If solves stand for a fixed operator, the second brings
-  // back the factors that the first saw. Otherwise it keeps the better recipe, and only takes back a regularization.
-  void begin_detour();
-  void end_detour();
+  // Is called before a query or a search changes the factors. It saves a checkpoint if solves stand for a fixed
+  // operator.
+  void save_checkpoint_if_fixed();
+  // Brings back the factors of the checkpoint, if there is one. Otherwise it keeps the better recipe, and only takes
+  // back a regularization.
+  void restore_plain_factors();
   bool has_checkpoint() const { return checkpoint_.has_value(); }
 
   Kind kind() const;
@@ -58,13 +60,14 @@ template <class T> class Strategy {
   // Whether another scaling could make the matrix look much better conditioned.
   bool has_doubtful_scaling();
   bool has_replaced_pivots() const;
-  // Whether the growth has taken this share of the factors' digits.
-  bool has_grown(double share_of_digits) const;
+  // Whether the growth has taken this share of the factors' digits. By default that leaves too few to refine with.
+  static constexpr double most_digits = 0.7;
+  bool has_grown(double share_of_digits = most_digits) const;
   [[noreturn]] void refuse_growth() const;
   std::vector<std::string> steps() const;
 
  private:
-  struct Step {
+  struct Escalation {
     bool (*applies)(const Strategy&);
     void (*take)(Strategy&);
   };
@@ -73,8 +76,9 @@ template <class T> class Strategy {
     std::shared_ptr<const SymbolicFactorization> symbolic;
   };
 
-  bool take_next_step();
+  bool take_next_escalation();
   void restore_checkpoint();
+  bool is_worth_a_sample() const;
   void scale();
   void seed_scales();
   void start_scaling_from(Units units);
@@ -99,7 +103,7 @@ template <class T> class Strategy {
   std::optional<Checkpoint> checkpoint_;
   std::shared_ptr<const OrderedTree> unmatched_tree_;  // null until it is needed
   Regularization regularization_;
-  FactorStatus plain_status_;   // describes the latest factors that no detour made
+  FactorStatus plain_status_;   // describes the latest factors that were not made for a query
   Offset matched_entries_ = 0;  // the entries of the factors when the matching was fresh
   bool started_in_single_precision_ = settings_.low_precision;
   bool has_read_values_ = false;

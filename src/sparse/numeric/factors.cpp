@@ -23,6 +23,17 @@ std::shared_ptr<const AssemblyMap> shared_assembly_map(const Pattern& pattern, c
   });
 }
 
+struct FactorSize {
+  Index fronts;
+  Cost cost;
+};
+
+FactorSize size_of(const SymbolicFactorization& symbolic, bool symmetric) {
+  return *symbolic.derived.find_or_make<FactorSize>(symmetric, [&] {
+    return std::make_shared<FactorSize>(FactorSize{symbolic.fronts(), cost_of(symbolic, symmetric)});
+  });
+}
+
 }  // namespace
 
 template <class T> void Factors<T>::release() {
@@ -81,13 +92,13 @@ template <class T> FactorSpec Factors<T>::spec() {
   return {*symbolic_, *assembly_map_, method_, low_precision_, index_bytes, false, monitor_, whole_front_};
 }
 
+template <class T> double Factors<T>::flops() const {
+  return comm_.on_first([&] { return size_of(*symbolic_, true).cost.flops; });
+}
+
 template <class T> const Report& Factors<T>::description() {
   if (description_) return *description_;
-  struct Size {
-    Index fronts;
-    Cost cost;
-  };
-  const Size size = comm_.on_first([&] { return Size{symbolic_->fronts(), cost_of(*symbolic_, symmetric())}; });
+  const FactorSize size = comm_.on_first([&] { return size_of(*symbolic_, symmetric()); });
   Report report;
   report.method = method_;
   report.fronts = size.fronts;

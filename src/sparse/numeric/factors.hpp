@@ -51,6 +51,9 @@ template <class T> class Factors {
     return {plain ? operation : reverse(), columns, {.conjugated = !plain && operation != reverse()}};
   }
 
+  // Collective. Returns the flops of a symmetric method.
+  double flops() const;
+
   // Returns a report with the method, the device, the work and the memory. It allocates no factors.
   const Report& description();
 

@@ -70,9 +70,9 @@ template <class T> Determinant<T> determinant_of(CheckedFactorization<T>& a) {
   while (!has_plain_pivots(a)) {
     if (rank_deficiency_of(a) > 0) return {};
     if (!has_inexact_factors(a)) break;
-    a.strategy.begin_detour();
+    a.strategy.save_checkpoint_if_fixed();
     if (a.strategy.escalate() || a.rank.rescale_by_solution()) continue;
-    if (a.strategy.has_grown(0.7)) a.strategy.refuse_growth();
+    if (a.strategy.has_grown()) a.strategy.refuse_growth();
     break;
   }
   const Pivots<T> pivots = a.factors.pivots();

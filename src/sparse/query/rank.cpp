@@ -13,7 +13,7 @@ template <class T> bool has_plain_pivots(CheckedFactorization<T>& a) {
 }
 
 template <class T> Offset rank_deficiency_of(CheckedFactorization<T>& a) {
-  if (a.rank.resolve() == Rank::unclear)
+  if (a.rank.resolve() == RankVerdict::unclear)
     fail(ErrorCode::inaccurate, a.rank.is_known_singular()
                                     ? "the matrix is singular, with no gap that shows its rank"
                                     : "no factors are accurate enough to show whether the matrix is singular");
@@ -43,7 +43,6 @@ template <class T> Array<T> first_guess(const Deflated<T>& matrix, Offset first,
 // The vectors of the dropped pivots come first. Each is zero at the unknowns of the others.
 template <class T>
 void write_null_vectors(CheckedFactorization<T>& a, Operation operation, Offset first, DenseView<T> vectors) {
-  rank_deficiency_of(a);
   const Equations<T> equations = a.factors.equations_for(operation, Index(vectors.columns));
   const Deflated<T> matrix = a.rank.deflated(equations.operation);
   const ScaledMatrix<T> scaled(*a.system, a.factors, {equations.operation, equations.columns});

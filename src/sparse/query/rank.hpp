@@ -10,7 +10,7 @@ template <class T> bool has_plain_pivots(CheckedFactorization<T>& a);
 
 template <class T> Offset rank_deficiency_of(CheckedFactorization<T>& a);
 
-// Writes at most solve_columns null vectors of op(A), from number `first` on.
+// Writes at most solve_columns null vectors of op(A), from number `first` on. The rank must have been found.
 template <class T>
 void write_null_vectors(CheckedFactorization<T>& a, Operation operation, Offset first, DenseView<T> vectors);
 

@@ -7,7 +7,7 @@ namespace {
 
 template <class T> constexpr int scalar_type = int(sizeof(T)) + is_complex<T>;
 
-// Returns the options with those that the analysis has already acted on.
+// Returns `options`, with the ordering, the permutation and the Schur unknowns of the analysis.
 Options with_choices_of(const AnalyzedPattern& analyzed, Options options) {
   options.ordering = analyzed.options.ordering;
   options.permutation = analyzed.options.permutation;
@@ -62,8 +62,8 @@ template <class T> void Driver<T>::factor(const PatternView& view, const T* valu
   factor_values(values, stopwatch);
 }
 
-// Keeps the pattern and its analysis if the caller has given it again. A pattern that is refused takes them along, so
-// that no later values are read by the count of another matrix.
+// Keeps the pattern and its analysis if the caller has given it again. If the new pattern is invalid, the old one is
+// forgotten too, so that no later values are read by the count of another matrix.
 template <class T> void Driver<T>::take_pattern(const PatternView& view) try {
   const GatheredPattern given(comm(), view, options_.stream, threads());
   if (pattern_ && pattern_->is_given_again(comm(), given, settings_.threads)) return;
@@ -186,7 +186,7 @@ template <class T> void Driver<T>::factor_on_host(GivenValues<T> values) {
 }
 
 template <class T> SolveReport Driver<T>::solve(DenseView<const T> b, DenseView<T> x, Operation operation) {
-  require_no_border("solve");
+  require_no_schur_unknowns("solve");
   require_factors("solve");
   b = checked_block(comm(), "the right-hand side", b, pattern_->n);
   x = checked_block(comm(), "the solution", x, pattern_->n);
@@ -220,18 +220,20 @@ SolveReport Driver<T>::solve_checked_blocks(DenseView<const T> b, DenseView<T> x
 template <class T> void Driver<T>::null_space(DenseView<T> basis, Operation operation) {
   require_factors("null_space");
   basis = checked_block(comm(), "the basis", basis, pattern_->n);
-  if (const Offset deficiency = with_factors(rank_deficiency_of<T>); basis.columns != deficiency)
-    fail(ErrorCode::invalid_input, "the basis has ", basis.columns, " columns, but the rank deficiency is ",
-         deficiency);
-  for (Offset first = 0; first < basis.columns;) {
-    const DenseView<T> wanted = columns_of(basis, first, solve_columns);
-    first += with_factors([&](CheckedFactorization<T>& a) {
+  // All the columns come from one set of factors, also if the host has to take over.
+  with_factors([&](CheckedFactorization<T>& a) {
+    const Offset deficiency = rank_deficiency_of(a);
+    if (basis.columns != deficiency)
+      fail(ErrorCode::invalid_input, "the basis has ", basis.columns, " columns, but the rank deficiency is ",
+           deficiency);
+    for (Offset first = 0; first < deficiency; first += solve_columns) {
+      const DenseView<T> wanted = columns_of(basis, first, solve_columns);
       StagedView output = staged(wanted);
       write_null_vectors(a, operation, first, output.view(wanted));
       output.put_back();
-      return wanted.columns;
-    });
-  }
+    }
+    return deficiency;
+  });
 }
 
 template <class T> SharedAnalysis Driver<T>::latest_analysis(const char* call) const {
@@ -270,7 +272,7 @@ template <class T> void Driver<T>::require_factors(const char* call) const {
     fail(ErrorCode::invalid_state, call, " needs a factorization that has succeeded");
 }
 
-template <class T> void Driver<T>::require_no_border(const char* call) const {
+template <class T> void Driver<T>::require_no_schur_unknowns(const char* call) const {
   if (!options_.schur.empty())
     fail(ErrorCode::invalid_state, call, " needs all of the matrix factored, but the options name Schur unknowns");
 }

@@ -11,7 +11,7 @@
 
 namespace frond {
 
-// Returns work(), and lets only frond::Error out.
+// Returns work(), and turns a lack of memory into a frond::Error.
 template <class Work> auto with_only_errors(const Work& work) {
   try {
     return work();
@@ -47,7 +47,7 @@ template <class T> class Driver {
 
   // These throw if the solver is in no state for the call.
   void require_factors(const char* call) const;
-  void require_no_border(const char* call) const;
+  void require_no_schur_unknowns(const char* call) const;
 
   // Returns work(the factorization), and brings the report up to date. If a GPU that Frond chose runs out of memory,
   // the host does the work instead.

@@ -47,7 +47,8 @@ template <class T> std::unique_ptr<Engine<T>> Engine<T>::start(const EngineReque
   const bool is_analyzed = request.analysis.symbolic != nullptr;
   const bool tries_gpu = is_analyzed ? choice.gpu_for_any_work() : choice.gpu_before_ordering(pattern);
   if (!tries_gpu || !(choice.needs_gpu() || has_gpu_driver())) {
-    // The analysis tells whether a GPU would pay after all. That makes its own recipe, unless one was given.
+    // The analysis tells whether a GPU would pay after all. A GPU would reuse only the tree, unless the caller gave
+    // an analysis.
     std::unique_ptr<Engine> host = on_host(request);
     SharedAnalysis analysis = request.analysis;
     analysis.unmatched_tree = host->factorization_->strategy.analysis().unmatched_tree;
@@ -55,7 +56,8 @@ template <class T> std::unique_ptr<Engine<T>> Engine<T>::start(const EngineReque
     return gpu ? std::move(gpu) : std::move(host);
   }
 
-  // Starting CUDA and uploading the matrix overlap the ordering, unless the stream means another on another thread.
+  // Starting CUDA and uploading the matrix overlap the ordering, except with cudaStreamPerThread, which names another
+  // stream on another thread.
   constexpr std::uintptr_t per_thread_stream = 2;
   const bool stays_here = is_analyzed || reinterpret_cast<std::uintptr_t>(request.options.stream) == per_thread_stream;
   auto started = std::async(stays_here ? std::launch::deferred : std::launch::async | std::launch::deferred,
@@ -69,14 +71,14 @@ template <class T> std::unique_ptr<Engine<T>> Engine<T>::start(const EngineReque
   }
   if (!is_analyzed) pattern.derived.keep_only_what_is_used();
   std::unique_ptr<Engine> host = on_host(ordered);
-  host->is_pinned_ = true;
+  host->is_device_final_ = true;
   return host;
 }
 
 template <class T>
 std::unique_ptr<Engine<T>> Engine<T>::start_on(std::unique_ptr<Backend<T>> backend, const EngineRequest<T>& request) {
   auto engine = std::make_unique<Engine>(std::move(backend), request);
-  engine->is_pinned_ = true;
+  engine->is_device_final_ = true;
   const auto inside = engine->enter();
   engine->analyze();
   return engine;
@@ -88,10 +90,10 @@ template <class T> std::unique_ptr<Engine<T>> Engine<T>::on_host(const EngineReq
   return host;
 }
 
-// Asking what the GPU is starts its driver, so a typical one must pay first.
+// Querying the GPU starts its driver, so this first tests whether a typical GPU would be faster.
 template <class T>
 std::unique_ptr<Engine<T>> Engine<T>::try_gpu(GivenValues<T> values, const SharedAnalysis& analysis) {
-  if (is_pinned_ || backend_->device() != Device::cpu() || options_.device.type != Device::Type::automatic)
+  if (is_device_final_ || backend_->device() != Device::cpu() || options_.device.type != Device::Type::automatic)
     return nullptr;
   const SolverContext& context = factorization_->context;
   const DeviceChoice choice(options_, device_of_values(values), context.settings.threads, is_complex<T>);
@@ -104,27 +106,28 @@ std::unique_ptr<Engine<T>> Engine<T>::try_gpu(GivenValues<T> values, const Share
   const auto traits = trying_gpu(choice, [&] { return std::optional(gpu_module().traits(choice.choose().device)); });
   if (traits && !choice.gpu_pays(model(choice), work, *traits, start_seconds)) return nullptr;
 
-  is_pinned_ = true;  // should the move fail
   std::unique_ptr<Engine> gpu = traits ? start_on_gpu<T>(choice, {options_, context, values, analysis}) : nullptr;
   if (gpu && gpu->analyze_on_gpu(choice)) return gpu;
+  is_device_final_ = true;
   context.pattern.derived.keep_only_what_is_used();
   return nullptr;
 }
 
 template <class T> bool Engine<T>::may_move_to_host(const Error& error) const {
-  return error.code() == ErrorCode::out_of_memory && !is_pinned_ && backend_->device() != Device::cpu() &&
+  return error.code() == ErrorCode::out_of_memory && !is_device_final_ && backend_->device() != Device::cpu() &&
          options_.device.type == Device::Type::automatic;
 }
 
 template <class T> std::unique_ptr<Engine<T>> Engine<T>::move_to_host(GivenValues<T> values) {
   const Array<T> present = values ? Array<T>() : given_values();
-  // The index arrays on the GPU go with this engine, unless others use them. A copy has none derived from it.
+  // A copy of the symbolic factorization lacks the cached arrays on the GPU, which are thus freed with this engine
+  // unless other solvers use them.
   const SolverContext& context = factorization_->context;
   SharedAnalysis analysis = factorization_->strategy.analysis();
   if (analysis.symbolic) analysis.symbolic = std::make_shared<SymbolicFactorization>(*analysis.symbolic);
   context.pattern.derived.keep_only_what_is_used();
   std::unique_ptr<Engine> host = on_host({options_, context, values.value_or(present), analysis});
-  host->is_pinned_ = true;
+  host->is_device_final_ = true;
   return host;
 }
 

@@ -18,7 +18,7 @@ template <class T> struct EngineRequest {
   SharedAnalysis analysis;  // whatever has been analyzed already
 };
 
-// Each way to make one has it read the values, and analyze whatever the request has not.
+// The functions that return an engine have had it read the values and complete the analysis.
 template <class T> class Engine {
  public:
   // Chooses the back end. `data_device` has the caller's indices or earlier factors of the analysis, or is `none`.
@@ -62,7 +62,7 @@ template <class T> class Engine {
   void release() noexcept;
 
   const Options& options_;
-  bool is_pinned_ = false;  // the back end was given, or has no alternative
+  bool is_device_final_ = false;  // the back end was given, or has no alternative
   std::unique_ptr<Backend<T>> backend_;
   std::unique_ptr<CheckedFactorization<T>> factorization_;
 };

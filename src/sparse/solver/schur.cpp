@@ -9,7 +9,7 @@
 namespace frond {
 namespace {
 
-template <class T> void require_border(const Driver<T>& driver, const char* call) {
+template <class T> void require_schur_unknowns(const Driver<T>& driver, const char* call) {
   if (driver.options().schur.empty()) fail(ErrorCode::invalid_state, "the options name no Schur unknowns");
   driver.require_factors(call);
 }
@@ -78,7 +78,7 @@ template <class T> void eliminate_by_solves(Driver<T>& driver, DenseView<T> s) {
 }  // namespace
 
 template <class T> void write_schur_complement(Driver<T>& driver, DenseView<T> s) {
-  require_border(driver, "schur_complement");
+  require_schur_unknowns(driver, "schur_complement");
   s = checked_border_block(driver, "the Schur complement", s);
   if (s.columns != std::ssize(driver.options().schur))
     fail(ErrorCode::invalid_input, "the Schur complement is not square");
@@ -108,7 +108,7 @@ template <class T> void write_schur_complement(Driver<T>& driver, DenseView<T> s
 template <class T>
 SolveReport condense_onto_border(Driver<T>& driver, DenseView<const T> b, DenseView<T> g, Operation operation) {
   const Communicator& comm = driver.comm();
-  require_border(driver, "condense");
+  require_schur_unknowns(driver, "condense");
   g = checked_border_block(driver, "the condensed right-hand side", g);
   b = checked_block(comm, "the right-hand side", b, driver.report().n);
   check_columns("the condensed right-hand side", g.columns, b.columns);
@@ -136,7 +136,7 @@ template <class T>
 SolveReport expand_from_border(Driver<T>& driver, DenseView<const T> b, DenseView<const T> y, DenseView<T> x,
                                Operation operation) {
   const Communicator& comm = driver.comm();
-  require_border(driver, "expand");
+  require_schur_unknowns(driver, "expand");
   y = checked_border_block(driver, "y", y);
   x = checked_block(comm, "the solution", x, driver.report().n);
   b = checked_block(comm, "the right-hand side", b, driver.report().n);

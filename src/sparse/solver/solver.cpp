@@ -93,14 +93,14 @@ template <class T> Determinant<T> Solver<T>::determinant() {
 
 template <class T> double Solver<T>::condition() {
   return ask(driver(), "condition", [&](auto& a) {
-    driver().require_no_border("condition");
+    driver().require_no_schur_unknowns("condition");
     return condition_of(a);
   });
 }
 
 template <class T> double Solver<T>::forward_error(DenseView<const T> b, DenseView<const T> x, Operation operation) {
   return traced_call(driver(), "forward_error", operation, [&] {
-    driver().require_no_border("forward_error");
+    driver().require_no_schur_unknowns("forward_error");
     driver().require_factors("forward_error");
     const auto given = checked_block(driver().comm(), "the right-hand side", internal(b), report().n);
     const auto found = checked_block(driver().comm(), "the solution", internal(x), report().n);

@@ -34,35 +34,35 @@ template <class T> class NullSearch {
         growth_(std::max(growth, 1.0)) {}
 
   // Takes the smallest singular values of the factors in turn, until one is too large to be roundoff.
-  Rank find_hidden(Index most_hidden) {
+  RankVerdict find_hidden(Index most_hidden) {
     constexpr int most_graded = 16;
     for (int graded = 0; graded < most_graded && searched_.nullity() < found_.a.n();) {
       Pair pair = inverse_iteration();
-      if (!std::isnormal(pair.singular_value)) return Rank::unclear;
+      if (!std::isnormal(pair.singular_value)) return RankVerdict::unclear;
       if (pair.singular_value > 1000 * roundoff * growth_) break;
       const W as_found = dot(pair.left, searched_.a.product(pair.right));
       set_aside(pair);
       const Distance distance = refine(pair);
       if (distance.is_within(2)) {
-        if (!is_annihilated(pair)) return Rank::unclear;
+        if (!is_annihilated(pair)) return RankVerdict::unclear;
         extend(found_.left, pair.left);
         extend(found_.right, pair.right);
         // Tiny pivots in a chain multiply, and the roundoff of a solve with them swamps all else.
         const bool is_chained = pair.singular_value < std::pow(roundoff, 1.5) && found_.dropped == 0;
         if (std::ssize(found_.right) > most_hidden || (is_chained && most_hidden < most_hidden_of_all))
-          return Rank::too_many_hidden;
+          return RankVerdict::too_many_hidden;
         continue;
       }
       // The factors must be right about this direction, and their errors too small to hide a null vector behind it.
       const double error = magnitude(as_found - pair.singular_value);
       if (!(error < pair.singular_value / 2) || (growth_ > 1e3 && pair.singular_value < 16 * roundoff * growth_))
-        return Rank::unclear;
+        return RankVerdict::unclear;
       if (pair.singular_value > 2 * roundoff) break;
       // Only a graded matrix has such a singular value without being singular, and a null vector may come after it.
       ++graded;
     }
-    if (!rest_is_solvable()) return Rank::unclear;
-    return found_.nullity() > 0 ? Rank::deficient : Rank::full;
+    if (!rest_is_solvable()) return RankVerdict::unclear;
+    return found_.nullity() > 0 ? RankVerdict::deficient : RankVerdict::full;
   }
 
   // The dropped pivots leave a Schur complement. With its rows and columns divided by the lengths of their null vectors
@@ -195,11 +195,11 @@ template <class T> class NullSearch {
 }  // namespace
 
 template <class T>
-Rank find_null_spaces(Deflated<T>& matrix, const Pattern& pattern, const EntrySizes& entries, double growth,
-                      Index most_hidden) {
+RankVerdict find_null_spaces(Deflated<T>& matrix, const Pattern& pattern, const EntrySizes& entries, double growth,
+                             Index most_hidden) {
   NullSearch<T> search(matrix, pattern, entries, growth);
-  const Rank rank = search.find_hidden(most_hidden);
-  return rank == Rank::deficient && !search.dropped_pivots_are_null() ? Rank::wrongly_dropped : rank;
+  const RankVerdict rank = search.find_hidden(most_hidden);
+  return rank == RankVerdict::deficient && !search.dropped_pivots_are_null() ? RankVerdict::wrongly_dropped : rank;
 }
 
 // They are those of V^H M^-1 V, for the null vectors V and the product M of the factors.
@@ -232,9 +232,9 @@ template <class T> Index count_hidden_as_negative(const Deflated<T>& matrix) {
   return negative;
 }
 
-#define INSTANTIATE(T)                                                                            \
-  template struct Deflated<T>;                                                                    \
-  template Rank find_null_spaces(Deflated<T>&, const Pattern&, const EntrySizes&, double, Index); \
+#define INSTANTIATE(T)                                                                                   \
+  template struct Deflated<T>;                                                                           \
+  template RankVerdict find_null_spaces(Deflated<T>&, const Pattern&, const EntrySizes&, double, Index); \
   template Index count_hidden_as_negative(const Deflated<T>&);
 FROND_FOR_EACH_SCALAR(INSTANTIATE)
 

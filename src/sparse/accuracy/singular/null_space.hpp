@@ -11,7 +11,7 @@
 
 namespace frond {
 
-enum class Rank {
+enum class RankVerdict {
   full,
   deficient,        // and the null spaces are known
   too_many_hidden,  // singular, but more pivots must be dropped to tell by how much
@@ -47,8 +47,8 @@ template <class T> struct Deflated {
 // Fills in the null spaces of a matrix that is not transposed, storing at most `most_hidden` pairs. `entries` are its
 // own.
 template <class T>
-Rank find_null_spaces(Deflated<T>& matrix, const Pattern& pattern, const EntrySizes& entries, double growth,
-                      Index most_hidden);
+RankVerdict find_null_spaces(Deflated<T>& matrix, const Pattern& pattern, const EntrySizes& entries, double growth,
+                             Index most_hidden);
 
 // Returns how many negative eigenvalues the factors of a Hermitian matrix have in place of its stored null vectors.
 template <class T> Index count_hidden_as_negative(const Deflated<T>& matrix);

@@ -66,9 +66,10 @@ std::vector<double> Parts::largest(const HostVector<W>& v, const std::vector<dou
 }
 
 template <class W>
-Doubt Parts::doubt(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r, double roundoff) const {
+InconsistencyBound Parts::inconsistency_bound(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r,
+                                              double roundoff) const {
   const std::vector<double> x_sizes = largest(x, weights_[0]);
-  Doubt worst;
+  InconsistencyBound worst;
   for (const bool given : {false, true}) {
     const std::vector<double> b_sizes = largest(b, weights_[given]), r_sizes = largest(r, weights_[given]);
     for (Index p = 0; p < count_; ++p) {
@@ -119,9 +120,10 @@ template <class W> std::vector<double> Parts::sizes_of(const HostVector<W>& b) c
   return sizes;
 }
 
-#define INSTANTIATE(W)                                                                                         \
-  template Doubt Parts::doubt(const HostVector<W>&, const HostVector<W>&, const HostVector<W>&, double) const; \
-  template Share Parts::share(const HostVector<W>&, const HostVector<W>&) const;                               \
+#define INSTANTIATE(W)                                                                               \
+  template InconsistencyBound Parts::inconsistency_bound(const HostVector<W>&, const HostVector<W>&, \
+                                                         const HostVector<W>&, double) const;        \
+  template Share Parts::share(const HostVector<W>&, const HostVector<W>&) const;                     \
   template std::vector<double> Parts::sizes_of(const HostVector<W>&) const;
 INSTANTIATE(double)
 INSTANTIATE(Complex<double>)

@@ -17,7 +17,7 @@ struct Share {
 };
 
 // How far a solution x, with the residual r, leaves it open that b is outside the range, in the worst part.
-struct Doubt {
+struct InconsistencyBound {
   double residual = 0;  // |r| / |b|
   double bound = 0;     // (|r| + roundoff |A| |x|) / |b|, which bounds the share outside should A be singular
 };
@@ -28,7 +28,8 @@ class Parts {
   Parts(const Pattern& pattern, const EntrySizes& entries, bool transposed);
 
   template <class W>
-  Doubt doubt(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r, double roundoff) const;
+  InconsistencyBound inconsistency_bound(const HostVector<W>& b, const HostVector<W>& x, const HostVector<W>& r,
+                                         double roundoff) const;
   template <class W> Share share(const HostVector<W>& vector, const HostVector<W>& b) const;
   // Returns for each row the power of two near the size of b in its part, or zero if that is zero.
   template <class W> std::vector<double> sizes_of(const HostVector<W>& b) const;

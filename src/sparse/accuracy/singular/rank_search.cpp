@@ -14,6 +14,12 @@ template <class T> Index count_pivots_under(const Pivots<T>& pivots, double size
   return count;
 }
 
+bool is_empty_row(const Pattern& pattern, const EntrySizes& entries, Index row) {
+  const double* sizes = entries.sizes.data();
+  return std::all_of(sizes + pattern.starts[row], sizes + pattern.starts[row + 1],
+                     [](double size) { return size == 0; });
+}
+
 }  // namespace
 
 template <class T> void RankSearch<T>::forget() {
@@ -55,25 +61,25 @@ template <class T> const Probe& RankSearch<T>::probe() {
   return probe ? *probe : probe.emplace(probe_factors(system_, factors_));
 }
 
-template <class T> Rank RankSearch<T>::inspect() {
-  std::optional<Rank>& rank = findings().rank;
+template <class T> RankVerdict RankSearch<T>::inspect() {
+  std::optional<RankVerdict>& rank = findings().rank;
   if (rank) return *rank;
   if (probe().is_nonsingular) {
     deficiency_ = 0;
-    return rank.emplace(Rank::full);
+    return rank.emplace(RankVerdict::full);
   }
-  if (factors_.low_precision() || strategy_.has_doubtful_scaling()) return rank.emplace(Rank::unclear);
+  if (factors_.low_precision() || strategy_.has_doubtful_scaling()) return rank.emplace(RankVerdict::unclear);
   // The null vectors of an empty row and column meet no entry by which to measure them, unless they are exact.
   if (strategy_.dropped_size() == 0 && (has_insisted_ || has_empty_row())) {
     is_known_singular_ = true;
-    return rank.emplace(Rank::too_many_hidden);
+    return rank.emplace(RankVerdict::too_many_hidden);
   }
   // Among many small pivots, one null vector is reason enough to drop them.
   const Index small = comm_.from_first(count_pivots_under(factors_.pivots(), std::sqrt(epsilon<T>)));
   return search_null_spaces(strategy_.dropped_size() == 0 && small > 4 * few_hidden ? 0 : few_hidden);
 }
 
-template <class T> Rank RankSearch<T>::search_null_spaces(Index most_stored) {
+template <class T> RankVerdict RankSearch<T>::search_null_spaces(Index most_stored) {
   Findings& found = findings();
   found.rank.reset();
   Deflated<T>& matrix = found.null_spaces.emplace(Deflated<T>{HostOperator<T>(system_, factors_, Operation::plain)});
@@ -84,33 +90,27 @@ template <class T> Rank RankSearch<T>::search_null_spaces(Index most_stored) {
     matrix.dropped_unknowns.push_back(factors_.tree().column_order[pivots.columns[step]]);
   }
   matrix.dropped = comm_.from_first(Index(matrix.dropped_unknowns.size()));
-  const Rank rank = find_null_spaces(matrix, pattern_, entries(), factors_.status().growth, most_stored);
-  if (rank == Rank::deficient || rank == Rank::full) deficiency_ = matrix.nullity();
-  if (rank == Rank::deficient || (matrix.dropped == 0 && !matrix.right.empty())) is_known_singular_ = true;
+  const RankVerdict rank = find_null_spaces(matrix, pattern_, entries(), factors_.status().growth, most_stored);
+  if (rank == RankVerdict::deficient || rank == RankVerdict::full) deficiency_ = matrix.nullity();
+  if (rank == RankVerdict::deficient || (matrix.dropped == 0 && !matrix.right.empty())) is_known_singular_ = true;
   return found.rank.emplace(rank);
 }
 
-template <class T> bool RankSearch<T>::is_empty(Index row) {
-  const double* sizes = entries().sizes.data();
-  return std::all_of(sizes + pattern_.starts[row], sizes + pattern_.starts[row + 1],
-                     [](double size) { return size == 0; });
-}
-
 template <class T> bool RankSearch<T>::has_empty_row() {
-  entries();  // all the ranks take part in gathering them, though only the first has rows
+  const EntrySizes& sizes = entries();
   bool found = false;
-  for (Index i = 0; i < pattern_.n && !found; ++i) found = is_empty(i);
+  for (Index i = 0; i < pattern_.n && !found; ++i) found = is_empty_row(pattern_, sizes, i);
   return comm_.on_any(found);
 }
 
 // A pivot that is dropped inside a diagonal block may have large entries under the block, unless the matrix is
 // semidefinite.
-template <class T> bool RankSearch<T>::needs_better_factors(Rank rank) {
+template <class T> bool RankSearch<T>::needs_better_factors(RankVerdict rank) {
   if (factors_.low_precision() || strategy_.has_doubtful_scaling()) return true;
-  if (rank == Rank::too_many_hidden) return false;
+  if (rank == RankVerdict::too_many_hidden) return false;
   if (strategy_.dropped_size() == 0) return !is_known_singular_;
   if (factors_.rules().whole_front) return false;
-  return rank == Rank::unclear || !factors_.is_self_adjoint() || factors_.status().negative > 0;
+  return rank == RankVerdict::unclear || !factors_.is_self_adjoint() || factors_.status().negative > 0;
 }
 
 // A graded matrix can look singular in every scaling that its entries suggest. Measuring each unknown by its size in a
@@ -134,7 +134,7 @@ template <class T> bool RankSearch<T>::is_nonsingular_when_rescaled() {
   const Array<double> scales = entries().column_scales;
   const int before = rescalings_;
   while (rescale_by_solution()) {
-    if (inspect() == Rank::full) return true;
+    if (inspect() == RankVerdict::full) return true;
     deficiency_ = 0;
     is_known_singular_ = false;
   }
@@ -144,25 +144,26 @@ template <class T> bool RankSearch<T>::is_nonsingular_when_rescaled() {
 
 // Roundoff leaves a null pivot anywhere from zero to many digits above the unit roundoff. This bisects for a size under
 // which all pivots are null, and above which few are.
-template <class T> Rank RankSearch<T>::resolve() {
-  if (has_given_up_) return Rank::unclear;
+template <class T> RankVerdict RankSearch<T>::resolve() {
+  if (has_given_up_) return RankVerdict::unclear;
   if (factors_.shift() > 0) strategy_.factor({.dropped_size = revealing_size_});
   double low = epsilon<T> / 8, high = std::pow(epsilon<T>, 0.25), best_low = 0;
   for (;;) {
-    const Rank rank = inspect();
+    const RankVerdict rank = inspect();
     const double size = strategy_.dropped_size();
-    if (rank == Rank::full || rank == Rank::deficient) {
+    if (rank == RankVerdict::full || rank == RankVerdict::deficient) {
       if (size > 0) revealing_size_ = size;
       return rank;
     }
-    strategy_.begin_detour();
+    strategy_.save_checkpoint_if_fixed();
     if (needs_better_factors(rank) && strategy_.escalate()) continue;
-    if (rank == Rank::unclear && size == 0 && !is_known_singular_ && is_nonsingular_when_rescaled()) return Rank::full;
-    if (rank == Rank::wrongly_dropped) {
+    if (rank == RankVerdict::unclear && size == 0 && !is_known_singular_ && is_nonsingular_when_rescaled())
+      return RankVerdict::full;
+    if (rank == RankVerdict::wrongly_dropped) {
       high = size;
     } else {
       low = std::max(low, size);
-      if (rank == Rank::too_many_hidden) best_low = size;
+      if (rank == RankVerdict::too_many_hidden) best_low = size;
     }
     if (4 * low >= high) break;
     strategy_.factor(
@@ -170,11 +171,11 @@ template <class T> Rank RankSearch<T>::resolve() {
   }
   // No size parts the null pivots from the others, so many vectors must be stored.
   strategy_.factor({.dropped_size = best_low == 0 && has_empty_row() ? epsilon<T> / 8 : best_low});
-  const Rank rank = search_null_spaces(most_hidden_of_all);
-  if (rank == Rank::deficient) revealing_size_ = strategy_.dropped_size();
-  if (rank == Rank::full || rank == Rank::deficient) return rank;
+  const RankVerdict rank = search_null_spaces(most_hidden_of_all);
+  if (rank == RankVerdict::deficient) revealing_size_ = strategy_.dropped_size();
+  if (rank == RankVerdict::full || rank == RankVerdict::deficient) return rank;
   has_given_up_ = true;
-  return Rank::unclear;
+  return RankVerdict::unclear;
 }
 
 template <class T> bool RankSearch<T>::insist_on_dropping() {
@@ -208,6 +209,7 @@ template <class T> Deflated<T> RankSearch<T>::deflated(Operation operation) {
 template <class T> const LeastSquares<T>& RankSearch<T>::least_squares(Operation operation) {
   std::optional<LeastSquares<T>>& solver = findings().least_squares[operation != Operation::plain];
   if (solver) return *solver;
+  const EntrySizes& sizes = entries();
   const Parts& connected = parts(operation);
   if (factors_.shift() == 0)
     return solver.emplace(deflated(operation), std::nullopt, connected, settings_.tolerance, allowance());
@@ -215,8 +217,8 @@ template <class T> const LeastSquares<T>& RankSearch<T>::least_squares(Operation
   // The shift reaches only the entries that were given. In an empty row, the pivot's replacement takes its place.
   for (Index i = 0; i < pattern_.n; ++i)
     if (!pattern_.is_padding(pattern_.diagonal[i]))
-      shifts[i] = factors_.shift() * entries().row_scales[i] * entries().column_scales[i];
-    else if (is_empty(i))
+      shifts[i] = factors_.shift() * sizes.row_scales[i] * sizes.column_scales[i];
+    else if (is_empty_row(pattern_, sizes, i))
       shifts[i] = factors_.rules().replacement;
   return solver.emplace(Deflated<T>{HostOperator<T>(system_, factors_, operation)}, std::move(shifts), connected,
                         settings_.tolerance, allowance());

@@ -28,8 +28,8 @@ template <class T> class RankSearch {
   // factorizations too.
   bool has_suspect_pivots();
   const Probe& probe();
-  Rank inspect();
-  Rank resolve();
+  RankVerdict inspect();
+  RankVerdict resolve();
   // Factors again in other units, when the strategy has no step left. Returns false if that has been tried enough.
   bool rescale_by_solution();
   // Has the next resolve() drop the pivots of null vectors that have proved too inexact to solve with. Returns false
@@ -60,17 +60,16 @@ template <class T> class RankSearch {
     std::optional<double> scale_spread;
     std::optional<Probe> probe;
     std::optional<EntrySizes> entries;
-    std::optional<Rank> rank;
+    std::optional<RankVerdict> rank;
     std::optional<Deflated<T>> null_spaces;
     std::array<std::optional<Parts>, 2> parts;
     std::array<std::optional<LeastSquares<T>>, 2> least_squares;
   };
 
   Findings& findings();
-  Rank search_null_spaces(Index most_stored);
-  bool is_empty(Index row);
+  RankVerdict search_null_spaces(Index most_stored);
   bool has_empty_row();
-  bool needs_better_factors(Rank rank);
+  bool needs_better_factors(RankVerdict rank);
   bool is_nonsingular_when_rescaled();
 
   System<T>& system_;

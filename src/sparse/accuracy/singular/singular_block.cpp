@@ -5,7 +5,7 @@ namespace frond {
 template <class T>
 SingularBlock<T>::SingularBlock(System<T>& system, Factors<T>& factors, RankSearch<T>& rank, Refinement<T>& refinement,
                                 const Equations<T>& equations)
-    : system_(system), factors_(factors), rank_(rank), refinement_(refinement), equations_(equations) {
+    : system_(system), factors_(factors), rank_search_(rank), refinement_(refinement), equations_(equations) {
   equations_.residuals = Residuals::normwise;
   T* w = refinement.borrow_workspace();
   system.load(equations_, w);
@@ -18,21 +18,23 @@ SingularBlock<T>::SingularBlock(System<T>& system, Factors<T>& factors, RankSear
   const Array<double>& unknown_scales = scales(false);
   for (Index c = 0; c < equations.columns; ++c) {
     for (std::size_t j = 0; j < x_[c].size(); ++j) x_[c][j] = x_[c][j] / unknown_scales[j];
-    const Doubt own = rank.parts(equations.operation).doubt(b_[c], x_[c], residuals[c], roundoff);
-    doubt_ = {std::max(doubt_.residual, own.residual), std::max(doubt_.bound, own.bound)};
+    const InconsistencyBound own =
+        rank.parts(equations.operation).inconsistency_bound(b_[c], x_[c], residuals[c], roundoff);
+    inconsistency_bound_ = {std::max(inconsistency_bound_.residual, own.residual),
+                            std::max(inconsistency_bound_.bound, own.bound)};
   }
 }
 
 template <class T>
 auto SingularBlock<T>::project(DenseView<T> solution, bool is_accurate, bool is_patient, SolveReport& report)
     -> Projection {
-  const LeastSquares<T>& least_squares = rank_.least_squares(equations_.operation);
+  const LeastSquares<T>& least_squares = rank_search_.least_squares(equations_.operation);
   const Index n = own_rows(), columns = equations_.columns;
 
   Projection projection;
   for (Index c = 0; c < columns && projection.is_allowed && projection.has_converged; ++c) {
     auto found = least_squares.solve(b_[c], is_patient, report);
-    projection.is_allowed = rank_.allowance().covers(found.share);
+    projection.is_allowed = rank_search_.allowance().covers(found.share);
     if (projection.is_allowed && is_accurate && !least_squares.is_swamped(x_[c], scales(false))) continue;
     if (!projection.is_allowed || found.share.as_given > projection.share.as_given) projection.share = found.share;
     projection.has_converged = projection.has_converged && found.has_converged;
@@ -56,11 +58,12 @@ auto SingularBlock<T>::project(DenseView<T> solution, bool is_accurate, bool is_
 }
 
 template <class T> double SingularBlock<T>::miss_of_penalties(const Pattern& pattern) const {
-  const Parts& parts = rank_.parts(equations_.operation);
+  const Parts& parts = rank_search_.parts(equations_.operation);
+  const EntrySizes& entries = rank_search_.entries();
   double worst = 0;
   for (Index i = 0; i < pattern.n; ++i) {
     if (parts.passed_on(i) == 0 || parts.passed_on(i) > epsilon<T> / 100) continue;
-    const double diagonal = scales(true)[i] * rank_.entries().sizes[pattern.diagonal[i]] * scales(false)[i];
+    const double diagonal = entries.row_scales[i] * entries.sizes[pattern.diagonal[i]] * entries.column_scales[i];
     for (Index c = 0; c < equations_.columns; ++c)
       if (const double prescribed = magnitude(b_[c][i]); prescribed > 0)
         worst = std::max(worst, std::abs(diagonal * magnitude(x_[c][i]) / prescribed - 1));
@@ -86,8 +89,8 @@ template <class T> const Array<Index>& SingularBlock<T>::order(bool of_equations
 }
 
 template <class T> const Array<double>& SingularBlock<T>::scales(bool of_equations) const {
-  return of_equations == (equations_.operation == Operation::plain) ? rank_.entries().row_scales
-                                                                    : rank_.entries().column_scales;
+  return of_equations == (equations_.operation == Operation::plain) ? rank_search_.entries().row_scales
+                                                                    : rank_search_.entries().column_scales;
 }
 
 #define INSTANTIATE(T) template class SingularBlock<T>;

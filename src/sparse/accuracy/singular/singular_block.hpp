@@ -19,7 +19,7 @@ template <class T> class SingularBlock {
                 const Equations<T>& equations);
 
   // Returns the worst doubt of any column.
-  Doubt doubt() const { return doubt_; }
+  InconsistencyBound inconsistency_bound() const { return inconsistency_bound_; }
 
   // The most by which x misses a value that a penalty beyond the precision prescribes, relative to that value.
   double miss_of_penalties(const Pattern& pattern) const;
@@ -40,12 +40,12 @@ template <class T> class SingularBlock {
 
   System<T>& system_;
   Factors<T>& factors_;
-  RankSearch<T>& rank_;
+  RankSearch<T>& rank_search_;
   Refinement<T>& refinement_;
   Equations<T> equations_;
   std::vector<Vector> b_, x_;  // equilibrated
   Array<T> in_range_;          // the right-hand sides that the refinement has after a projection
-  Doubt doubt_;
+  InconsistencyBound inconsistency_bound_;
 };
 
 }  // namespace frond

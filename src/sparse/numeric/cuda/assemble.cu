@@ -1,5 +1,8 @@
 // Assembles the fronts. One warp writes a few columns from the children and from A, so nothing is zeroed, and no two
 // threads add to one entry. Side 1 of LU is stored transposed, so its columns are rows of the front.
+//
+// A front's few largest children are "gathered", through an inverse of their relative indices, and the others are
+// "listed" row by row; see fronts.hpp.
 #include "sparse/numeric/cuda/kernel_support.cuh"
 
 namespace frond::gpu {

@@ -29,14 +29,12 @@ template <class T> class CudaFactorization final : public Factorization<T> {
         shared_(std::move(shared)),
         layout_(shared_->layout()),
         host_storage_(layout_.needed_host_bytes(), context.threads()) {
-    for (const FrontDescriptor& front : layout_.fronts)
-      if (front.rows() > task_size::most_rows)
-        fail(ErrorCode::out_of_memory, "a front of ", front.rows(), " rows is too large for the GPU");
+    const FrontIndices indices = shared_->indices(context);
     Arena measure;
     layout_.take_values<T>(measure, {});
     memory_ = DeviceArray<std::byte>(measure.used());
     Arena arena(memory_.data());
-    data_ = layout_.take_values<T>(arena, shared_->indices(context));
+    data_ = layout_.take_values<T>(arena, indices);
     data_.host_storage = static_cast<T*>(host_storage_.on_device());
   }
 

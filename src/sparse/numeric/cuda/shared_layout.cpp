@@ -77,6 +77,9 @@ class LayoutsByLimit {
 FrontIndices SharedLayout::indices(const DeviceContext& context) const {
   const std::scoped_lock lock(indices_mutex_);
   if (indices_) return *indices_;
+  for (const FrontDescriptor& front : layout_.fronts)
+    if (front.rows() > task_size::most_rows)
+      fail(ErrorCode::out_of_memory, "a front of ", front.rows(), " rows is too large for the GPU");
 
   Arena measure;
   layout_.take_indices(measure);

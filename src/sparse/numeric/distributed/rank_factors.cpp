@@ -52,7 +52,7 @@ template <class T> Bytes RankFactors<T>::bytes() const {
 
 template <class T>
 void RankFactors<T>::allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<TileOperations<T>> operations,
-                              bool direct, const Partition& entries, const Partition& positions) {
+                              bool takes_device_buffers, const Partition& entries, const Partition& positions) {
   subtrees_ = std::move(subtrees);
   Array<Index> sources = symbolic_.assembly_map.sources;
   sources.insert(sources.end(), symbolic_.entry_sources.begin(), symbolic_.entry_sources.end());
@@ -60,7 +60,7 @@ void RankFactors<T>::allocate(std::unique_ptr<Factorization<T>> subtrees, std::u
   to_entries_ = Route<T>(comm_, entries, sources);
   to_pivots_ = Route<T>(comm_, positions, pivot_positions());
   to_unfactored_ = Route<T>(comm_, Partition(comm_, std::ssize(symbolic_.head_rows)), symbolic_.unfactored_head_rows);
-  tops_.allocate(comm_, std::move(operations), direct);
+  tops_.allocate(comm_, std::move(operations), takes_device_buffers);
 }
 
 // Returns the whole position of each row of the solves' workspace that is a pivot, and `none` for the other rows.
@@ -153,7 +153,7 @@ template <class T> FrontFactors<T> RankFactors<T>::front(Index front) const {
 
 // Returns the number that a front of the whole has in this rank's subtrees, or `none`.
 template <class T> Index RankFactors<T>::number_in_subtrees(Index front) const {
-  const Array<Index>& numbers = symbolic_.whole_numbers;
+  const Array<Index>& numbers = symbolic_.global_fronts;
   const auto found = std::ranges::lower_bound(numbers, front);
   return found != numbers.end() && *found == front ? Index(found - numbers.begin()) : none;
 }
@@ -161,7 +161,7 @@ template <class T> Index RankFactors<T>::number_in_subtrees(Index front) const {
 // Returns the whole positions of a front's rows on the rank that sends the front, and nothing on the others.
 template <class T> Array<Index> RankFactors<T>::positions_of_front(Index front) const {
   for (const TopFront& top : symbolic_.tops) {
-    if (top.whole_number != front || top.shape.grid.first != comm_.rank()) continue;
+    if (top.global_front != front || top.shape.grid.first != comm_.rank()) continue;
     const auto first = symbolic_.head_rows.begin() + top.first_head_row;
     return {first, first + top.shape.rows};
   }

@@ -1,4 +1,5 @@
-// One rank's factors: its subtrees, in a back end of their own, and its part of the top fronts above them.
+// One rank's factors: its subtrees, in a back end of their own, and its part of the top fronts, which are those
+// that ranks share.
 //
 // The calls are those of a Factorization, with the same contract, but they are collective, and their arrays are in host
 // memory and partitioned among the ranks. They must run inside Communicator::together.
@@ -22,8 +23,8 @@ template <class T> class RankFactors final : public Factorization<T> {
 
   // `subtrees` must take pointers to host memory, and is null if the rank has no subtree. The partitions are those of
   // the arrays of `factor` and of the solves. The other arguments are as in TopFronts::allocate.
-  void allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<TileOperations<T>> operations, bool direct,
-                const Partition& entries, const Partition& positions);
+  void allocate(std::unique_ptr<Factorization<T>> subtrees, std::unique_ptr<TileOperations<T>> operations,
+                bool takes_device_buffers, const Partition& entries, const Partition& positions);
 
   // Tells every rank whether the subtrees of all the ranks accept the rules. The top fronts accept any.
   bool accepts(const PivotRules& rules) const override;
@@ -38,9 +39,10 @@ template <class T> class RankFactors final : public Factorization<T> {
   // x is this rank's block of the rows, which are numbered by position or by step.
   void forward(T* x, Index columns, bool transposed) override;
   void backward(T* x, Index columns, bool transposed) override;
-  // Gives the bits of `forward` and then `backward`, but leaves x on the ranks that eliminate it between the two.
+  // Is bitwise equal to `forward` and then `backward`, but leaves x on the ranks that eliminate it between the two.
   void solve(T* x, Index columns, bool transposed) override;
 
+  // On ranks no position is left unfactored, so no root has an update to copy.
   void copy_update(Index /*root*/, Range /*rows*/, Range /*columns*/, T* /*to*/) const override {}
 
  private:

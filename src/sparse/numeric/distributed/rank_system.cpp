@@ -15,7 +15,7 @@ Offset own_row_count(const Communicator& comm, const Pattern& whole) {
   std::vector<Offset> counts(comm.size(), 0);
   for (Index row = 0; row < whole.n; ++row)
     ++counts[(whole.starts[row] + per_row * row) * comm.size() / (whole.entries() + per_row * whole.n)];
-  return comm.transpose(counts)[0];
+  return comm.exchange_counts(counts)[0];
 }
 
 // Returns this rank's part of the first rank's array of starts, counted from zero.

@@ -115,15 +115,17 @@ template <class T> Offset TopFronts<T>::scalars_sent() const {
 }
 
 template <class T>
-void TopFronts<T>::allocate(const Communicator& comm, std::unique_ptr<TileOperations<T>> operations, bool direct) {
+void TopFronts<T>::allocate(const Communicator& comm, std::unique_ptr<TileOperations<T>> operations,
+                            bool takes_device_buffers) {
   comm_ = &comm;
   operations_ = std::move(operations);
   const auto typed = [](const std::shared_ptr<void>& memory) { return std::static_pointer_cast<T>(memory); };
   const Offset mailbox_bytes = mailbox_size_ * sizeof(T);
   fronts_ = typed(operations_->allocate(fronts_size_ * sizeof(T)));
   slice_ = typed(operations_->allocate(slice_size_ * sizeof(T)));
-  mailbox_ = typed(direct ? operations_->allocate_mailbox(mailbox_bytes) : operations_->allocate(mailbox_bytes));
-  mpi_mailbox_ = on_host_ || direct ? mailbox_ : typed(operations_->allocate_staging(mailbox_bytes));
+  mailbox_ =
+      typed(takes_device_buffers ? operations_->allocate_mailbox(mailbox_bytes) : operations_->allocate(mailbox_bytes));
+  mpi_mailbox_ = on_host_ || takes_device_buffers ? mailbox_ : typed(operations_->allocate_staging(mailbox_bytes));
   entries_ = typed(operations_->allocate(std::ssize(symbolic_.entries) * sizeof(T)));
   entry_segments_ = copy_to(*operations_, segments_of_entries());
   row_zero_ = copy_to(*operations_, std::array<Index, 1>{});
@@ -220,8 +222,8 @@ template <class T> void TopFronts<T>::add_steps(Array<NumberedStep<T>>& steps) c
 }
 
 // Each rank of the grid puts its tiles into a matrix of zeros, and the head gets the sum.
-template <class T> FrontFactors<T> TopFronts<T>::gather_front(Index whole_number) const {
-  const auto is_wanted = [&](const Top& top) { return top.is_held && top.symbolic.whole_number == whole_number; };
+template <class T> FrontFactors<T> TopFronts<T>::gather_front(Index global_front) const {
+  const auto is_wanted = [&](const Top& top) { return top.is_held && top.symbolic.global_front == global_front; };
   const auto top = std::ranges::find_if(tops_, is_wanted);
   FrontFactors<T> factors;
   const std::array sides{&factors.l, &factors.m};

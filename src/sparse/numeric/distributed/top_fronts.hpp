@@ -32,8 +32,9 @@ template <class T> class TopFronts {
   Bytes bytes() const;
   // Counts what this rank sends in the extend-adds of one factorization.
   Offset scalars_sent() const;
-  // The communicator must outlive this object. MPI is given tile memory only if `direct`, and otherwise host copies.
-  void allocate(const Communicator& comm, std::unique_ptr<TileOperations<T>> operations, bool direct);
+  // The communicator must outlive this object. MPI is given tile memory only if `takes_device_buffers`, and otherwise
+  // host copies.
+  void allocate(const Communicator& comm, std::unique_ptr<TileOperations<T>> operations, bool takes_device_buffers);
 
   // These allocate workspace, so the ranks must agree after each.
   void prepare_to_factor(const PivotRules& rules);
@@ -49,7 +50,7 @@ template <class T> class TopFronts {
   void add_steps(Array<NumberedStep<T>>& steps) const;
   // Returns the pivot columns of the top front with this whole number on the head of its grid, and nothing on the other
   // ranks. They are as stored: only the entries under the diagonal have meaning, and dropped rows are not cleared.
-  FrontFactors<T> gather_front(Index whole_number) const;
+  FrontFactors<T> gather_front(Index global_front) const;
 
   // A solve works on x, which has a row for each of RankSymbolic::head_rows, with its columns adjacent.
   //

@@ -51,13 +51,13 @@ class SymbolicCutter {
   // This may run for several ranks at once, since each writes only its own part of local_front_ and local_position_.
   void cut_subtrees(int rank) {
     SymbolicFactorization& subtrees = shares_[rank].subtrees;
-    Array<Index>& whole_numbers = shares_[rank].whole_numbers;
+    Array<Index>& global_fronts = shares_[rank].global_fronts;
     Array<Index>& positions = subtrees.tree.row_order;
     Array<Index> unfactored;
     subtrees.tree.first_pivot = {0};
     for (const Index f : fronts_[rank]) {
-      local_front_[f] = Index(whole_numbers.size());
-      whole_numbers.push_back(f);
+      local_front_[f] = Index(global_fronts.size());
+      global_fronts.push_back(f);
       for (Index p = whole_.tree.first_pivot[f]; p < whole_.tree.first_pivot[f + 1]; ++p) {
         local_position_[p] = Index(positions.size());
         positions.push_back(p);
@@ -190,11 +190,12 @@ class SymbolicCutter {
   }
 
   void find_unfactored_head_rows() {
+    Array<Index> head_row_of(whole_.n());  // for each pivot of a top front, its number among the head rows of all ranks
     Index rows_of_earlier_ranks = 0;
     for (int rank = 0; rank < std::ssize(shares_); ++rank) {
       for (const TopFront& top : shares_[rank].tops) {
         if (top.shape.grid.first != rank) continue;
-        const auto pivots = local_position_.begin() + top.first_position;
+        const auto pivots = head_row_of.begin() + top.first_position;
         std::iota(pivots, pivots + top.shape.pivots, rows_of_earlier_ranks + top.first_head_row);
       }
       rows_of_earlier_ranks += Index(shares_[rank].head_rows.size());
@@ -202,7 +203,7 @@ class SymbolicCutter {
     for (RankSymbolic& share : shares_) {
       const AssemblyTree& tree = share.subtrees.tree;
       for (const Index position : std::span(tree.row_order).subspan(tree.first_pivot.back()))
-        share.unfactored_head_rows.push_back(local_position_[position]);
+        share.unfactored_head_rows.push_back(head_row_of[position]);
     }
   }
 
@@ -212,7 +213,7 @@ class SymbolicCutter {
   const Mapping& mapping_;
   Lists fronts_;                 // the fronts of each rank's subtrees
   Array<Index> local_front_;     // each front's number in its rank's subtrees, or among the mapping's tops
-  Array<Index> local_position_;  // each pivot's position in its rank's subtrees, or its number among all the head rows
+  Array<Index> local_position_;  // each pivot's position in its rank's subtrees
   std::vector<RankSymbolic> shares_;
   std::vector<std::vector<Index>> taken_;  // which of the mapping's tops each rank has so far
 };
@@ -230,7 +231,7 @@ RankSymbolic deal_to_ranks(const Communicator& comm, const RankSymbolic* shares)
     return std::tie(subtrees.tree.row_order, subtrees.tree.first_pivot, subtrees.tree.parent, subtrees.child_starts,
                     subtrees.children, subtrees.update_starts, subtrees.update_rows, subtrees.relative_indices,
                     share.assembly_map.starts, share.assembly_map.local, share.assembly_map.sources,
-                    share.whole_numbers, share.tops, share.children, share.relative_indices, share.entries,
+                    share.global_fronts, share.tops, share.children, share.relative_indices, share.entries,
                     share.entry_sources, share.head_rows, share.unfactored_head_rows);
   };
   RankSymbolic own;

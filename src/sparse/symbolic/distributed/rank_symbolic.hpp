@@ -22,10 +22,10 @@ struct TopEntry {
 };
 
 struct TopFront {
-  Index whole_number;
+  Index global_front;
   BlockCyclicShape shape;
   Index first_position;  // the whole position of its first pivot
-  Index first_head_row;  // on the head of its grid: where its rows begin in RankSymbolic::head_rows
+  Index first_head_row;  // on the head of its grid, its first rank: where its rows begin in RankSymbolic::head_rows
   Range children;        // its part of RankSymbolic::children
   Range entries;         // its part of RankSymbolic::entries
 };
@@ -35,7 +35,7 @@ struct RankSymbolic {
   // unfactored, the pivots of top fronts that they update. Its row_order gives the whole position of each.
   SymbolicFactorization subtrees;
   AssemblyMap assembly_map;
-  Array<Index> whole_numbers;  // the whole number of each front of the subtrees; they ascend
+  Array<Index> global_fronts;  // the whole number of each front of the subtrees; they ascend
 
   // The top fronts of which the rank has a part or a child, in the order that it takes them.
   Array<TopFront> tops;
