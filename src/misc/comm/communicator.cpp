@@ -18,8 +18,8 @@ struct Communicator::Failure : std::exception {
 };
 
 // Counts the ballots, and throws to together() if another rank has failed.
-void Communicator::vote(Ballot& ballot) const {
-  count_ballots(ballot);
+void Communicator::vote(Ballot& ballot, Wait wait) const {
+  count_ballots(ballot, wait);
   if (!ballot.has_failed) return;
   Failure failure;
   spread_first_failure(failure);
@@ -52,7 +52,7 @@ void Communicator::run_together(const std::function<void()>& work) const {
   }
   if (!is_known_to_all) {
     Ballot ballot{.has_failed = failure.rank != none};
-    count_ballots(ballot);
+    count_ballots(ballot, Wait::briefly);
     if (!ballot.has_failed) return;
     spread_first_failure(failure);
   }

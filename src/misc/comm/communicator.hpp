@@ -72,7 +72,7 @@ class Communicator {
     }
   }
 
-  // Throws on all the ranks if any has thrown. A rank that has to wait long leaves its cores to the others.
+  // Throws on all the ranks if any has thrown.
   void agree() const { on_any(false); }
 
   // The calls from here to exchange_counts() check for another rank's error, as agree() does.
@@ -80,30 +80,22 @@ class Communicator {
   bool on_any(bool holds) const {
     if (size_ == 1) return holds;
     Ballot ballot{.bits = {holds}};
-    vote(ballot);
+    vote(ballot, Wait::briefly);
     return ballot.bits[0] != 0;
   }
 
   // Returns the first rank's value, bit for bit, so that all the ranks decide alike on it.
-  template <class U> U from_first(U value) const {
-    static_assert(std::is_trivially_copyable_v<U> && sizeof(U) <= sizeof(Ballot::bits));
-    if (size_ == 1) return value;
-    Ballot ballot;
-    if (is_first()) std::memcpy(ballot.bits.data(), &value, sizeof(U));
-    vote(ballot);
-    std::memcpy(static_cast<void*>(&value), ballot.bits.data(), sizeof(U));
-    return value;
-  }
+  template <class U> U from_first(U value) const { return take_from_first(value, Wait::briefly); }
 
   // Does work on whole arrays, which only the first rank has, and gives all the ranks its result. The work must send no
-  // message.
+  // message. The others sleep meanwhile, so it may use their cores.
   template <class Work> auto on_first(const Work& work) const {
     using Result = decltype(work());
     if constexpr (std::is_void_v<Result>) {
       if (is_first()) work();
-      agree();
+      take_from_first(false, Wait::asleep);
     } else {
-      return from_first(is_first() ? work() : Result());
+      return take_from_first(is_first() ? work() : Result(), Wait::asleep);
     }
   }
 
@@ -149,9 +141,12 @@ class Communicator {
     std::array<std::uint64_t, 15> bits{};
   };
 
+  // How a rank expects to wait for the others. Even a brief wait turns to sleep if it lasts.
+  enum class Wait { briefly, asleep };
+
   Communicator(int rank, int size) : rank_(rank), size_(size) {}
 
-  virtual void count_ballots(Ballot& ballot) const = 0;
+  virtual void count_ballots(Ballot& ballot, Wait wait) const = 0;
   virtual void broadcast_bytes(void* data, Offset bytes, int root) const = 0;
   virtual void sum_reals(void* values, Offset count, int real_bytes, int root) const = 0;
   virtual void gather_to_all(const void* own, int bytes, void* all) const = 0;
@@ -160,7 +155,17 @@ class Communicator {
  private:
   struct Failure;
 
-  void vote(Ballot& ballot) const;
+  template <class U> U take_from_first(U value, Wait wait) const {
+    static_assert(std::is_trivially_copyable_v<U> && sizeof(U) <= sizeof(Ballot::bits));
+    if (size_ == 1) return value;
+    Ballot ballot;
+    if (is_first()) std::memcpy(ballot.bits.data(), &value, sizeof(U));
+    vote(ballot, is_first() ? Wait::briefly : wait);
+    std::memcpy(static_cast<void*>(&value), ballot.bits.data(), sizeof(U));
+    return value;
+  }
+
+  void vote(Ballot& ballot, Wait wait) const;
   void spread_first_failure(Failure& failure) const;
   void run_together(const std::function<void()>& work) const;
 
@@ -177,7 +182,7 @@ class SingleRank final : public Communicator {
   Exchange plan(std::span<const Message> sends, std::span<const Message> receives) const override;
 
  private:
-  void count_ballots(Ballot& /*ballot*/) const override {}
+  void count_ballots(Ballot& /*ballot*/, Wait /*wait*/) const override {}
   void broadcast_bytes(void* /*data*/, Offset /*bytes*/, int /*root*/) const override {}
   void sum_reals(void* /*values*/, Offset /*count*/, int /*real_bytes*/, int /*root*/) const override {}
   void gather_to_all(const void* own, int bytes, void* all) const override { std::memcpy(all, own, bytes); }

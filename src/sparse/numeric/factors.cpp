@@ -49,15 +49,17 @@ template <class T> void Factors<T>::set_symbolic(std::shared_ptr<const SymbolicF
 }
 
 template <class T> void Factors<T>::set_tree(const std::function<AssemblyTree()>& make_tree) {
-  auto made = std::make_shared<SymbolicFactorization>();
-  comm_.on_first([&] { made->tree = make_tree(); });
-
-  const Stopwatch stopwatch;
-  const Traced traced(monitor_, "index maps");
-  set_symbolic(nullptr);
-  comm_.on_first([&] { *made = symbolic_factorization(pattern_, std::move(made->tree), threads_); });
-  symbolic_ = std::move(made);
-  setup_seconds_ += stopwatch.seconds();
+  release();
+  const auto made = std::make_shared<SymbolicFactorization>();
+  comm_.on_first([&] {
+    AssemblyTree tree = make_tree();
+    const Stopwatch stopwatch;
+    const Traced traced(monitor_, "index maps");
+    set_symbolic(nullptr);
+    *made = symbolic_factorization(pattern_, std::move(tree), threads_);
+    setup_seconds_ += stopwatch.seconds();
+  });
+  set_symbolic(made);
 }
 
 template <class T> void Factors<T>::set_method(Method method, bool low_precision, bool whole_front) {

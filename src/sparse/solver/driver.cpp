@@ -50,7 +50,7 @@ template <class T> Driver<T>::~Driver() {
 template <class T> void Driver<T>::analyze(const PatternView& view, const T* values) {
   const Stopwatch stopwatch;
   forget_pattern();
-  read_pattern(GatheredPattern(comm(), view, options_.stream, threads()));
+  read_pattern(GatheredPattern(comm(), view, options_.stream, threads_for(options_)));
   const bool has_values = comm().on_any(values != nullptr);
   analyze_pattern(has_values ? GivenValues<T>(take_values(values)) : std::nullopt, stopwatch);
 }
@@ -65,7 +65,7 @@ template <class T> void Driver<T>::factor(const PatternView& view, const T* valu
 // Keeps the pattern and its analysis if the caller has given it again. If the new pattern is invalid, the old one is
 // forgotten too, so that no later values are read by the count of another matrix.
 template <class T> void Driver<T>::take_pattern(const PatternView& view) try {
-  const GatheredPattern given(comm(), view, options_.stream, threads());
+  const GatheredPattern given(comm(), view, options_.stream, threads_for(options_));
   if (pattern_ && pattern_->is_given_again(comm(), given, settings_.threads)) return;
   forget_pattern();
   read_pattern(given);

@@ -41,8 +41,7 @@ int size_of(MPI_Comm handle) {
 
 // MPI would spin, on cores that the first rank can use while it orders the matrix. Sleeping adds at most 2% to the
 // wait.
-void wait_without_spinning(MPI_Request& request) {
-  constexpr double patience_seconds = 2e-3;
+void wait_without_spinning(MPI_Request& request, double patience_seconds) {
   const Stopwatch waited;
   for (;;) {
     int is_done = 0;
@@ -150,11 +149,11 @@ void MpiCommunicator::maximum(double* values, int count) const {
   check(MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX, handle_));
 }
 
-void MpiCommunicator::count_ballots(Ballot& ballot) const {
+void MpiCommunicator::count_ballots(Ballot& ballot, Wait wait) const {
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Iallreduce(MPI_IN_PLACE, &ballot, sizeof(ballot) / sizeof(std::uint64_t), MPI_UINT64_T, MPI_BOR, handle_,
                        &request));
-  wait_without_spinning(request);
+  wait_without_spinning(request, wait == Wait::briefly ? 2e-3 : 1e-4);
 }
 
 void MpiCommunicator::broadcast_bytes(void* data, Offset bytes, int root) const {

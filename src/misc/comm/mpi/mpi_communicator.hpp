@@ -40,7 +40,7 @@ class MpiCommunicator final : public Communicator {
   };
   MpiCommunicator(Adopted adopted, Offset piece_bytes);
 
-  void count_ballots(Ballot& ballot) const override;
+  void count_ballots(Ballot& ballot, Wait wait) const override;
   void broadcast_bytes(void* data, Offset bytes, int root) const override;
   void sum_reals(void* values, Offset count, int real_bytes, int root) const override;
   void gather_to_all(const void* own, int bytes, void* all) const override;
