@@ -131,18 +131,6 @@ bool is_saddle_point(const Pattern& pattern, const EntrySizes& entries, const Co
   return true;
 }
 
-double spread_of_unknowns(const Pattern& pattern, const EntrySizes& entries) {
-  double smallest = HUGE_VAL;
-  double largest = 0;
-  for (Index i = 0; i < pattern.n; ++i) {
-    if (is_weak(pattern, entries, i)) continue;
-    const double scale = std::sqrt(entries.row_scales[i]) * std::sqrt(entries.column_scales[i]);
-    smallest = std::min(smallest, scale);
-    largest = std::max(largest, scale);
-  }
-  return largest > 0 ? largest / smallest : HUGE_VAL;
-}
-
 AssemblyTree defer_constraints(const AssemblyTree& tree, const Constraints& constraints, int threads) {
   const auto n = Index(tree.row_order.size());
   Lists reached = constraints_by_position(tree, constraints, threads);

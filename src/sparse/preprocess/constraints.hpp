@@ -23,10 +23,6 @@ Constraints find_constraints(const Pattern& pattern, const EntrySizes& entries, 
 // have zeros on the diagonal, and a symmetric pattern.
 bool is_saddle_point(const Pattern& pattern, const EntrySizes& entries, const Constraints& constraints, bool symmetric);
 
-// The ratio of the largest scale of an unknown to the smallest. Scaling by the diagonal suits a saddle point only while
-// that ratio is moderate.
-double spread_of_unknowns(const Pattern& pattern, const EntrySizes& entries);
-
 // Returns a tree in which each constraint comes after the unknowns that it waits for, and each front takes its
 // constraints last. The given tree must have the same order for its rows and its columns.
 AssemblyTree defer_constraints(const AssemblyTree& tree, const Constraints& constraints, int threads);
